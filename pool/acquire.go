@@ -1,0 +1,147 @@
+package pool
+
+import (
+	"context"
+	"slices"
+)
+
+// Acquire returns a lease on a connection, waiting its turn if none is idle.
+//
+// It fails with the context's error, [ErrTimeout], [ErrStalled], [ErrQueueFull]
+// or [ErrClosed], or with the error of a dial when no connection is open.
+func (p *Pool[T]) Acquire(ctx context.Context) (Lease[T], error) {
+	if err := ctx.Err(); err != nil {
+		return Lease[T]{}, err
+	}
+	now := p.now()
+	p.mu.Lock()
+	if top := len(p.idle) - 1; top >= 0 && p.queue.len == 0 && p.state == running && p.trusted(p.idle[top], now) {
+		c := p.idle[top]
+		p.idle[top], p.idle = nil, p.idle[:top]
+		p.lendLocked(c, now)
+		p.mu.Unlock()
+		return Lease[T]{c, c.lease}, nil
+	}
+	w, err := p.enqueueLocked(ctx, now)
+	p.mu.Unlock()
+	if err != nil {
+		return Lease[T]{}, err
+	}
+	return p.wait(ctx, w)
+}
+
+func (p *Pool[T]) enqueueLocked(ctx context.Context, now instant) (*waiter[T], error) {
+	if p.state != running {
+		return nil, ErrClosed
+	}
+	// Those whose connection is only being checked are not queueing for one.
+	if p.cfg.MaxWaiters > 0 && p.queue.len-len(p.idle) >= p.cfg.MaxWaiters {
+		p.counts.Refused++
+		return nil, p.explainLocked(ErrQueueFull)
+	}
+	w, ok := p.spent.Get().(*waiter[T])
+	if !ok {
+		w = &waiter[T]{done: make(chan struct{}, 1)}
+	}
+	w.ctx, w.arrival, w.queued = ctx, now, false
+	deadline := never
+	if t, ok := ctx.Deadline(); ok {
+		deadline = t.Sub(p.epoch)
+	}
+	p.queue.push(w, deadline)
+	if p.queue.len == 1 {
+		p.dials.extra, p.progressAt = 0, now
+		p.watchQueueLocked(now)
+	}
+	p.settleLocked(now)
+	if w.queued = p.queue.len > len(p.idle)+p.dials.running; w.queued {
+		p.counts.Waits++
+	}
+	return w, nil
+}
+
+func (p *Pool[T]) wait(ctx context.Context, w *waiter[T]) (Lease[T], error) {
+	if ended := ctx.Done(); ended == nil {
+		<-w.done
+	} else {
+		select {
+		case <-w.done:
+			if ctx.Err() != nil {
+				p.abandon(w)
+			}
+		case <-ended:
+			p.abandon(w)
+			<-w.done
+		}
+	}
+	c, err := w.conn, w.err
+	w.ctx, w.conn, w.err = nil, nil, nil
+	p.spent.Put(w)
+	if err != nil {
+		return Lease[T]{}, err
+	}
+	return Lease[T]{c, c.lease}, nil
+}
+
+// abandon ends the wait of a waiter whose context has ended, and passes on a
+// connection that was handed to it in the same moment.
+func (p *Pool[T]) abandon(w *waiter[T]) {
+	now := p.now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if w.err != nil {
+		return
+	}
+	p.counts.Canceled++
+	err := p.contextErrorLocked(w.ctx.Err())
+	if w.conn == nil {
+		p.answerLocked(w, nil, err, now)
+		p.settleLocked(now)
+		return
+	}
+	p.counts.Acquires--
+	p.takeBackLocked(w.conn, now)
+	w.conn, w.err = nil, err
+}
+
+// serveLocked gives waiters the idle connections, from the top of the stack. A
+// connection that needs a check keeps its place meanwhile and stands for one
+// waiter, so a sequential program waits for it and stays on it.
+func (p *Pool[T]) serveLocked(now instant) {
+	for i, checking := len(p.idle)-1, 0; i >= 0 && checking < p.queue.len; i-- {
+		c := p.idle[i]
+		if !p.trusted(c, now) {
+			p.checkLocked(c)
+			checking++
+			continue
+		}
+		p.idle = slices.Delete(p.idle, i, i+1)
+		p.handOffLocked(c, now)
+	}
+}
+
+func (p *Pool[T]) handOffLocked(c *conn[T], now instant) {
+	p.lendLocked(c, now)
+	p.answerLocked(p.queue.next(now), c, nil, now)
+}
+
+func (p *Pool[T]) lendLocked(c *conn[T], now instant) {
+	c.lease++
+	c.since, p.progressAt = now, now
+	p.counts.Acquires++
+}
+
+func (p *Pool[T]) answerLocked(w *waiter[T], c *conn[T], err error, now instant) {
+	p.queue.remove(w)
+	if w.queued {
+		p.counts.WaitTime += max(now-w.arrival, 0)
+	}
+	w.conn, w.err = c, err
+	w.done <- struct{}{}
+}
+
+func (p *Pool[T]) failWaitersLocked(err error) {
+	for now := p.now(); p.queue.len > 0; {
+		p.answerLocked(p.queue.first(), nil, err, now)
+	}
+}
