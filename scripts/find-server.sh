@@ -33,18 +33,43 @@ look() {
 
 install_mysql() {
 	for tool in micromamba mamba conda; do
-		if command -v $tool >/dev/null; then
-			$tool create -q -y -p "$prefix" -c conda-forge "mysql-server=$release"
+		if command -v "$tool" >/dev/null; then
+			"$tool" create -q -y -p "$prefix" -c conda-forge "mysql-server=$release"
 			return
 		fi
 	done
 }
 
+# Unpacks the distribution's packages, and the libraries that this machine lacks.
+install_mariadb() (
+	command -v apt-get >/dev/null || exit
+	work=$(mktemp -d) || exit
+	trap 'rm -rf "$work"' EXIT
+	cd "$work" && mkdir -p lists/partial "$prefix/bin" || exit
+	apt() { apt-get -qq -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work" -o APT::Sandbox::User="$(id -un)" "$@"; }
+	apt update || exit
+	missing=$(apt --simulate --no-install-recommends install mariadb-server-core | awk '$1 == "Inst" { print $2 }')
+	# shellcheck disable=SC2086 # a list of names
+	apt download mariadb-server mariadb-server-core mariadb-client-core $missing || exit
+	for package in *.deb; do
+		dpkg-deb -x "$package" "$prefix" || exit
+	done
+	ln -sf "$prefix"/usr/bin/* "$prefix/bin" && ln -sfn usr/share "$prefix/share" || exit
+	arch=$(uname -m)-linux-gnu
+	cat >"$prefix/bin/mariadbd" <<-EOF
+		#!/bin/sh
+		export LD_LIBRARY_PATH="$prefix/usr/lib/$arch:$prefix/lib/$arch"
+		exec "$prefix/usr/sbin/mariadbd" "\$@" --basedir="$prefix/usr"
+	EOF
+	chmod +x "$prefix/bin/mariadbd"
+)
+
 look
-if [ "$flavour" != mariadb ]; then
-	install_mysql >&2 || true
-	look
-fi
+case $flavour in
+mariadb) install_mariadb ;;
+*) install_mysql ;;
+esac >&2 || true
+look
 
 if [ "$flavour" = mariadb ]; then
 	echo "No MariaDB server: start Docker, or install mariadb-server (apt, dnf) or mariadb (brew)." >&2
