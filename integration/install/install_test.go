@@ -1,0 +1,82 @@
+//go:build install
+
+// Package install checks that the committed modules work for somebody outside this checkout,
+// where no replace directive applies. Run it with `make test-install`.
+package install
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pooledmysql/pooledmysql/integration/internal/dbtest"
+)
+
+const library = "github.com/pooledmysql/pooledmysql"
+
+func TestMain(m *testing.M) { dbtest.Main(m) }
+
+func TestNewModuleInstallsTheLibraryAndQueries(t *testing.T) {
+	isolate(t)
+	app := newApp(t, "query", library)
+	dbtest.Each(t, func(t *testing.T, s *dbtest.Server) {
+		const want = "answer 42, maximum 7"
+		if got := run(t, app, "go", "run", ".", s.DSN("poolMax=7")); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
+}
+
+// isolate points the library's import path at a copy of this repository's commits, and keeps
+// the user's git settings and module cache out of it.
+func isolate(t *testing.T) {
+	t.Helper()
+	dir := t.TempDir()
+	repository := filepath.Join(dir, "pooledmysql.git")
+	run(t, ".", "git", "clone", "--quiet", "--bare", run(t, ".", "git", "rev-parse", "--show-toplevel"), repository)
+
+	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(dir, "gitconfig"))
+	t.Setenv("GIT_ALLOW_PROTOCOL", "file")
+	run(t, dir, "git", "config", "--global", "url.file://"+repository+".insteadOf", "https://"+library)
+
+	// The real cache stands in as the first proxy, to save downloading dependencies again.
+	t.Setenv("GOPROXY", "file://"+goEnv(t, "GOMODCACHE")+"/cache/download,"+goEnv(t, "GOPROXY"))
+	t.Setenv("GOMODCACHE", filepath.Join(dir, "modules"))
+	t.Setenv("GOFLAGS", goEnv(t, "GOFLAGS")+" -modcacherw -trimpath")
+	t.Setenv("GOPRIVATE", library)
+	t.Setenv("GOWORK", "off")
+}
+
+// newApp makes a module of one program in testdata, and installs modules into it one by one.
+func newApp(t *testing.T, program string, modules ...string) (dir string) {
+	t.Helper()
+	dir = t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(filepath.Join("testdata", program))); err != nil {
+		t.Fatal(err)
+	}
+	run(t, dir, "go", "mod", "init", "app")
+	for _, module := range modules {
+		run(t, dir, "go", "get", module)
+	}
+	return dir
+}
+
+func goEnv(t *testing.T, name string) string {
+	t.Helper()
+	return run(t, ".", "go", "env", name)
+}
+
+func run(t *testing.T, dir, program string, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
+	}
+	return strings.TrimSpace(string(stdout))
+}
