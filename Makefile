@@ -2,6 +2,9 @@
 
 MODULES := $(sort $(patsubst %/go.mod,%,$(shell find . -name .cache -prune -o -name go.mod -print)))
 
+# PKG=integration/faults narrows `make test` to the packages under one folder.
+PKG ?=
+
 # The root module has a file for Go 1.27, which only that toolchain builds.
 NEWEST_GO := go1.27.3
 LINT_VERSION := v2.15.0
@@ -13,8 +16,12 @@ ALL_TAGS := $(TAGS),haproxy,install
 DURATION ?= 10m
 FUZZTIME ?= 10s
 
+# The demo reads DSN from its environment, with any $ in the password left alone.
+override DSN := $(value DSN)
+export DSN
+
 # Runs a command in every module, and fails at the end if any run failed.
-each = @status=0; for m in $(MODULES); do echo "$$m: $(1)"; (cd $$m && $(1)) || status=1; done; exit $$status
+each = @status=0; for m in $(or $(PKG),$(MODULES)); do echo "$$m: $(1)"; (cd $$m && $(1)) || status=1; done; exit $$status
 
 .PHONY: help demo test test-haproxy test-install lint bench soak fuzz
 
@@ -26,11 +33,11 @@ demo: ## Watch the pool beside database/sql's own; DSN=... uses your server
 	@cd examples/demo && go run -tags $(TAGS) .
 
 test: ## Test every module with the race detector, on real servers
-	$(call each,go test -race -tags $(TAGS) -timeout 30m $(ARGS) ./...)
-	GOTOOLCHAIN=$(NEWEST_GO) go test -race $(ARGS) .
+	$(call each,go test -race -count=1 -tags $(TAGS) -timeout 30m $(ARGS) ./...)
+	$(if $(PKG),,GOTOOLCHAIN=$(NEWEST_GO) go test -race $(ARGS) .)
 
 test-haproxy: ## Fail over behind HAProxy
-	cd integration && go test -race -tags haproxy $(ARGS) ./haproxy
+	cd integration && go test -race -count=1 -tags haproxy $(ARGS) ./haproxy
 
 test-install: ## Install the committed library into a new module and run a query
 	cd integration && go test -count=1 -tags install $(ARGS) ./install
