@@ -1,0 +1,85 @@
+package batch
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/pooledmysql/pooledmysql/internal/sqltext"
+)
+
+const inspectTimeout = 30 * time.Second
+
+// isStrict is true in a session that refuses NULL for a NOT NULL column however
+// many rows a statement has. Any other refuses it only in a statement of one row.
+const isStrict = "@@sql_mode LIKE '%STRICT%'"
+
+// inspect refuses a statement, session or table on which a batch would not do
+// what its rows do one by one. It returns the server's max_allowed_packet.
+func inspect(db *sql.DB, insert *sqltext.Insert) (maxPacket int, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), inspectTimeout)
+	defer cancel()
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+
+	stmt, err := conn.PrepareContext(ctx, insert.Repeat(1)) // the server checks the syntax and the names
+	if err != nil {
+		return 0, err
+	}
+	stmt.Close()
+	if maxPacket, err = inspectSession(ctx, conn); err != nil {
+		return 0, err
+	}
+	return maxPacket, inspectTable(ctx, conn, insert.Table)
+}
+
+func inspectSession(ctx context.Context, conn *sql.Conn) (maxPacket int, err error) {
+	const query = "SELECT " + isStrict + ", @@autocommit = 1, @@completion_type = 'CHAIN', @@max_allowed_packet"
+	var strict, autocommit, chain bool
+	err = conn.QueryRowContext(ctx, query).Scan(&strict, &autocommit, &chain, &maxPacket)
+	switch {
+	case err != nil:
+		return 0, err
+	case !strict:
+		return 0, errors.New("sql_mode is not strict, so a batch would store values that a single row is refused for: " +
+			"add sql_mode=TRADITIONAL to the DSN")
+	case !autocommit:
+		return 0, errors.New("autocommit is off, so a single row would not be committed: add autocommit=1 to the DSN")
+	case chain:
+		return 0, errors.New("completion_type is CHAIN, so a single row would not be committed: add completion_type=0 to the DSN")
+	}
+	return maxPacket, nil
+}
+
+func inspectTable(ctx context.Context, conn *sql.Conn, table sqltext.Table) error {
+	const query = `
+		SELECT t.TABLE_TYPE, COALESCE(t.ENGINE, ''), e.TRANSACTIONS <=> 'YES', EXISTS (
+			SELECT 1 FROM information_schema.TRIGGERS
+			WHERE EVENT_OBJECT_SCHEMA = COALESCE(NULLIF(?, ''), DATABASE()) AND EVENT_OBJECT_TABLE = ?)
+		FROM information_schema.TABLES t LEFT JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE
+		WHERE t.TABLE_SCHEMA = COALESCE(NULLIF(?, ''), DATABASE()) AND t.TABLE_NAME = ?`
+	var (
+		kind, engine            string
+		transactional, triggers bool
+	)
+	err := conn.QueryRowContext(ctx, query, table.Schema, table.Name, table.Schema, table.Name).
+		Scan(&kind, &engine, &transactional, &triggers)
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		return fmt.Errorf("table %q is not in information_schema, so it may be a temporary table", table.Name)
+	case err != nil:
+		return err
+	case kind != "BASE TABLE":
+		return fmt.Errorf("%q is not a plain table: its type is %s", table.Name, kind)
+	case !transactional:
+		return fmt.Errorf("table %q uses %s, which cannot roll back a failed batch", table.Name, engine)
+	case triggers:
+		return fmt.Errorf("table %q has a trigger, whose work may outlast a failed batch and be done twice", table.Name)
+	}
+	return nil
+}

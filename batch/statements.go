@@ -1,0 +1,61 @@
+package batch
+
+import (
+	"math/bits"
+
+	"github.com/pooledmysql/pooledmysql/internal/sqltext"
+)
+
+// A statement is kept small. Past these sizes it saves little more, while a bad
+// row wastes more work and the server needs more memory to keep it prepared.
+const (
+	maxStatementRows         = 256
+	maxStatementPlaceholders = 1024
+	maxStatementBytes        = 1 << 20
+)
+
+// statements are the texts that a Writer sends. Each has a power of two of rows,
+// so there are few for the driver to keep and for the server's digests to list.
+type statements struct {
+	texts        []string // texts[i] has 1<<i rows
+	placeholders int      // in each row
+	rowText      int      // the length that each row adds to a text
+	maxBytes     int      // of the rows of one statement
+}
+
+func newStatements(insert *sqltext.Insert, maxPacket int) *statements {
+	one := insert.Repeat(1)
+	s := &statements{
+		texts:        []string{one},
+		placeholders: insert.Placeholders,
+		rowText:      len(insert.Repeat(2)) - len(one),
+		maxBytes:     min(maxPacket-len(one), maxStatementBytes),
+	}
+	for n := 2; n <= maxStatementRows && n*s.placeholders <= maxStatementPlaceholders && n*s.rowText <= s.maxBytes; n *= 2 {
+		s.texts = append(s.texts, insert.Repeat(n))
+	}
+	return s
+}
+
+// fit returns how many of the first rows go into one statement: at least one.
+func (s *statements) fit(rows []*row) int {
+	most := min(len(rows), 1<<(len(s.texts)-1))
+	n, size := 1, rows[0].size
+	for ; n < most; n++ {
+		if size += rows[n].size; size > s.maxBytes {
+			break
+		}
+	}
+	return 1 << log2(n)
+}
+
+// bind returns the text and the arguments for rows, whose number is a power of two.
+func (s *statements) bind(rows []*row) (text string, args []any) {
+	args = make([]any, 0, len(rows)*s.placeholders)
+	for _, r := range rows {
+		args = append(args, r.values...)
+	}
+	return s.texts[log2(len(rows))], args
+}
+
+func log2(n int) int { return bits.Len(uint(n)) - 1 }
