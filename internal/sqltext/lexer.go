@@ -67,6 +67,19 @@ func (l *Lexer) Ambiguous() bool { return l.ambiguous }
 // Text returns the text of t.
 func (l *Lexer) Text(t Token) string { return l.text[t.Start:t.End] }
 
+// Name returns the name that t spells, without its quotes, or "" if t cannot be one.
+func (l *Lexer) Name(t Token) string {
+	switch text := l.Text(t); t.Kind {
+	case Word:
+		return text
+	case Backquoted:
+		return strings.ReplaceAll(text[1:len(text)-1], "``", "`")
+	case DoubleQuoted:
+		return strings.ReplaceAll(text[1:len(text)-1], `""`, `"`)
+	}
+	return ""
+}
+
 // Is reports whether t is the given symbol, or the given upper-case keyword in
 // any letter case.
 func (l *Lexer) Is(t Token, want string) bool {
