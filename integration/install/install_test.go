@@ -18,15 +18,22 @@ const library = "github.com/pooledmysql/pooledmysql"
 
 func TestMain(m *testing.M) { dbtest.Main(m) }
 
-func TestNewModuleInstallsTheLibraryAndQueries(t *testing.T) {
+func TestNewModuleInstallsAndRuns(t *testing.T) {
 	isolate(t)
-	app := newApp(t, "query", library)
-	dbtest.Each(t, func(t *testing.T, s *dbtest.Server) {
-		const want = "answer 42, maximum 7"
-		if got := run(t, app, "go", "run", ".", s.DSN("poolMax=7")); got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	})
+	for _, test := range []struct{ program, module, want string }{
+		{"query", library, "answer 42, maximum 7"},
+		// By itself, so that it gets the version of the library that its go.mod asks for.
+		{"metrics", library + "/metrics/...", "limit 7"},
+	} {
+		t.Run(test.program, func(t *testing.T) {
+			app := newApp(t, test.program, test.module)
+			dbtest.Each(t, func(t *testing.T, s *dbtest.Server) {
+				if got := run(t, app, "go", "run", ".", s.DSN("poolMax=7")); got != test.want {
+					t.Errorf("got %q, want %q", got, test.want)
+				}
+			})
+		})
+	}
 }
 
 // isolate points the library's import path at a copy of this repository's commits, and keeps
@@ -36,6 +43,8 @@ func isolate(t *testing.T) {
 	dir := t.TempDir()
 	repository := filepath.Join(dir, "pooledmysql.git")
 	run(t, ".", "git", "clone", "--quiet", "--bare", run(t, ".", "git", "rev-parse", "--show-toplevel"), repository)
+	// CI may have checked out a commit that is on no branch, and go get fetches only branches.
+	run(t, repository, "git", "update-ref", "refs/heads/under-test", "HEAD")
 
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(dir, "gitconfig"))
@@ -50,17 +59,15 @@ func isolate(t *testing.T) {
 	t.Setenv("GOWORK", "off")
 }
 
-// newApp makes a module of one program in testdata, and installs modules into it one by one.
-func newApp(t *testing.T, program string, modules ...string) (dir string) {
+// newApp makes a module of one program in testdata, and installs one module into it.
+func newApp(t *testing.T, program, module string) (dir string) {
 	t.Helper()
 	dir = t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS(filepath.Join("testdata", program))); err != nil {
 		t.Fatal(err)
 	}
 	run(t, dir, "go", "mod", "init", "app")
-	for _, module := range modules {
-		run(t, dir, "go", "get", module)
-	}
+	run(t, dir, "go", "get", module)
 	return dir
 }
 
