@@ -31,6 +31,7 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"
+          check-latest: true
           cache-dependency-path: "**/go.sum"
       - if: matrix.target == 'test-haproxy'
         run: sudo apt-get update && sudo apt-get install -y haproxy
