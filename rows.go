@@ -1,6 +1,7 @@
 package pooledmysql
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -15,9 +16,8 @@ type rows struct {
 	ctx    context.Context
 	conn   *conn
 	inner  driver.Rows
-	dest   []driver.Value // the first that Next was given, which drain can use
-	err    error          // the failure that ended the reading
-	atEnd  bool           // of the current result set
+	err    error // the failure that ended the reading
+	atEnd  bool  // of the current result set
 	closed bool
 }
 
@@ -36,9 +36,6 @@ func (r *rows) gone() bool { return r.conn.session == nil }
 func (r *rows) Next(dest []driver.Value) error {
 	if r.gone() {
 		return r.conn.ended
-	}
-	if r.dest == nil {
-		r.dest = dest
 	}
 	r.conn.lease.Busy()
 	return r.read(r.inner.Next(dest))
@@ -66,6 +63,10 @@ func (r *rows) NextResultSet() error {
 	if !ok {
 		return io.EOF
 	}
+	// If the stock driver meets an error in rows that it skips, its Close hangs.
+	if err := r.skipRows(); fromServer(err) {
+		return err
+	}
 	r.conn.lease.Busy()
 	return r.read(sets.NextResultSet())
 }
@@ -78,38 +79,50 @@ func (r *rows) Close() error {
 	if r.gone() {
 		return r.conn.ended
 	}
-	err := r.drain()
+	drainErr := r.drain()
 	r.conn.lease.Busy()
-	if closeErr := r.inner.Close(); closeErr != nil {
-		err, r.err = closeErr, closeErr
+	err := r.inner.Close()
+	if fromServer(drainErr) { // of the others, Close reports those that matter
+		err = drainErr
 	}
 	r.conn.session.RowsClosed()
-	_ = r.conn.finish(r.ctx, r.err)
+	_ = r.conn.finish(r.ctx, cmp.Or(err, r.err))
 	return err
 }
 
-// drain reads what is left, and returns the server's error if it sends one. The
-// stock Close would do that too, but stops watching the context first.
+// drain reads what is left of the reply. The stock Close would do that too, but
+// stops watching the context first.
 func (r *rows) drain() error {
 	if r.ctx.Done() == nil || r.err != nil || r.conn.session.IsMock() {
 		return nil
 	}
-	for r.err == nil {
-		if !r.atEnd {
-			if len(r.dest) != len(r.inner.Columns()) {
-				r.dest = make([]driver.Value, len(r.inner.Columns()))
-			}
-			for r.Next(r.dest) == nil { //nolint:revive // the rows are not wanted
-			}
-		}
-		if r.err == nil && (!r.HasNextResultSet() || errors.Is(r.NextResultSet(), io.EOF)) {
+	for r.skipRows() == nil && r.HasNextResultSet() {
+		if r.NextResultSet() != nil {
 			break
 		}
 	}
-	if session.ServerError(r.err) != nil {
-		return r.err
+	return r.err
+}
+
+// skipRows reads the rest of the current result set.
+func (r *rows) skipRows() error {
+	if r.atEnd || r.conn.session.IsMock() {
+		return nil
 	}
-	return nil // a value that does not decode; Close reports a lost connection
+	dest := make([]driver.Value, len(r.inner.Columns()))
+	for {
+		if err := r.Next(dest); r.atEnd {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// fromServer tells the server's errors from a lost connection or a value that
+// does not decode. rejectReadOnly turns some of them into ErrBadConn.
+func fromServer(err error) bool {
+	return err != nil && (session.ServerError(err) != nil || errors.Is(err, driver.ErrBadConn))
 }
 
 func (r *rows) Columns() []string { return r.inner.Columns() }

@@ -6,6 +6,7 @@ import (
 )
 
 type tx struct {
+	ctx   context.Context // of BeginTx, whose values a kill passes to BeforeConnect
 	conn  *conn
 	inner driver.Tx
 }
@@ -22,14 +23,14 @@ func (c *conn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, e
 	if c.finish(ctx, err) != nil {
 		return nil, err
 	}
-	return &tx{c, inner}, nil
+	return &tx{ctx, c, inner}, nil
 }
 
 func (t *tx) Commit() error   { return t.end("COMMIT", t.inner.Commit) }
 func (t *tx) Rollback() error { return t.end("ROLLBACK", t.inner.Rollback) }
 
 func (t *tx) end(text string, end func() error) error {
-	c, ctx := t.conn, context.Background()
+	c, ctx := t.conn, t.ctx
 	if c.start(ctx, text) != nil {
 		return c.ended
 	}

@@ -24,12 +24,19 @@ type failover struct {
 // first says that the call was the first of its lease.
 func (s *Session) Misplaced(err error, first bool) bool {
 	f := &s.group.failover
+	misplaced := readOnlyServer(err) && f.sawWriter.Load()
 	if errors.Is(err, driver.ErrBadConn) {
 		// rejectReadOnly reports a read-only server this way, and counts on
 		// database/sql's last try to dial anew, whatever sits idle.
-		return (first || s.group.RejectReadOnly) && !s.readOnlyTx && f.drains.allow(redialPeriod)
+		misplaced = (first || s.group.RejectReadOnly) && !s.readOnlyTx
 	}
-	return readOnlyServer(err) && f.sawWriter.Load() && f.drains.allow(redialPeriod)
+	// Once for each session, or a sql.Conn that stays on the old writer would use
+	// up the drains that newer connections need.
+	if !misplaced || s.server.misplaced || !f.drains.allow(redialPeriod) {
+		return false
+	}
+	s.server.misplaced = true
+	return true
 }
 
 func readOnlyServer(err error) bool {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -14,7 +15,7 @@ const (
 	killTimeout    = 5 * time.Second        // the longest that a kill holds its victim's slot
 	controlTimeout = 3 * time.Second        // of one dial or statement, so one dead server cannot use up the others' time
 	controlLinger  = 500 * time.Millisecond // cancels come in bursts, which share a connection
-	controlTries   = 3                      // connections that may break or reach another server
+	controlTries   = 3                      // the connection may break, or reach another server
 	longestPoll    = 100 * time.Millisecond
 	killLogPeriod  = 10 * time.Second
 )
@@ -42,37 +43,48 @@ func (g *Group) kill(closing context.Context, victim *Session) {
 	g.Kills.Add(1)
 }
 
+// killUntilGone returns once victim has left the server, or ctx has ended. A
+// session that took the kill and is still rolling back then is no failure.
 func killUntilGone(ctx context.Context, control *pool.Pool[*Session], victim server) error {
-	for tries, pause := 0, time.Millisecond; ; pause = min(2*pause, longestPoll) {
+	var failure error
+	killed := false
+	for tries, pause := 0, time.Millisecond; ctx.Err() == nil && tries < controlTries; pause = min(2*pause, longestPoll) {
 		lease, err := control.Acquire(ctx)
 		if err == nil {
-			err = lease.Conn().killOnce(ctx, victim)
-			if e := ServerError(err); e != nil && e.Number == errNoSuchThread {
-				lease.Release()
-				return nil
-			}
-			if err == nil {
-				lease.Release() // marked, and still rolling back
-			} else {
-				lease.Discard()
-				if tries++; tries == controlTries || ServerError(err) != nil {
-					return err
-				}
-			}
-		} else if !Full(err) { // a full server may have room in a moment
-			return err
+			err = killOnce(ctx, lease, victim)
+		} else if !Full(err) {
+			tries = controlTries // the server cannot be reached
+		}
+		switch e := ServerError(err); {
+		case err == nil:
+			killed = true
+		case e != nil && e.Number == errNoSuchThread:
+			return nil
+		case Full(err): // it may have room in a moment
+			failure = err
+		default:
+			failure = err
+			tries++
+			continue
 		}
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
-			return errors.Join(ctx.Err(), err)
 		}
 	}
+	if killed {
+		return nil
+	}
+	return cmp.Or(failure, ctx.Err())
 }
 
-// killOnce returns error 1094 if victim is gone, and nil if it is on its way.
-func (s *Session) killOnce(ctx context.Context, victim server) (err error) {
+// killOnce returns error 1094 if victim is gone, and nil if it is on its way. It
+// ends the lease.
+func killOnce(ctx context.Context, lease pool.Lease[*Session], victim server) (err error) {
+	defer lease.Release()
+	s := lease.Conn()
 	if s.server.run != victim.run {
+		lease.Discard() // a balancer may choose better next time
 		return errOtherServer
 	}
 	ctx, cancel := context.WithTimeout(ctx, controlTimeout)
@@ -80,6 +92,9 @@ func (s *Session) killOnce(ctx context.Context, victim server) (err error) {
 	call := Call{Text: "KILL CONNECTION " + strconv.FormatUint(victim.id, 10)}
 	for i := 0; i < 2 && err == nil; i++ { // the second usually finds it gone
 		_, err = runText(ctx, s.inner, call)
+	}
+	if !s.Valid() {
+		lease.Discard()
 	}
 	return err
 }

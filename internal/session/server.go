@@ -16,6 +16,12 @@ type server struct {
 	// run tells apart every start of every server, since behind a balancer or
 	// after a restart the same id belongs to a stranger. It is empty if unknown.
 	run string
+
+	schema  string // the default one at the start, or empty
+	mariaDB bool
+
+	// misplaced is set once the session has called for a drain.
+	misplaced bool
 }
 
 const (
@@ -24,7 +30,9 @@ const (
 
 	// The server's UUID would survive a restart. UUID_SHORT holds its start time,
 	// and the tail of UUID is drawn at its start. None needs a privilege.
-	runQuery = "SELECT @@read_only + @@innodb_read_only, @@hostname, @@port, @@server_id, UUID_SHORT() >> 24, RIGHT(UUID(), 17) LIMIT 1"
+	runQuery = "SELECT @@read_only, @@innodb_read_only, DATABASE(), VERSION(), " +
+		"@@hostname, @@port, @@server_id, UUID_SHORT() >> 24, RIGHT(UUID(), 17) LIMIT 1"
+	runColumns = 9
 )
 
 // identify learns s.server. A server that cannot answer is served all the same,
@@ -38,18 +46,23 @@ func (s *Session) identify(ctx context.Context) error {
 	if err != nil && !s.Valid() {
 		return err
 	}
-	if err != nil || len(id) != 1 || len(run) != 1 {
+	if err != nil || len(id) != 1 || len(run) != 1 || len(run[0]) != runColumns {
 		s.group.Log().Debug("the server does not identify itself, so cancelled queries are not killed", "error", err)
 		return nil
 	}
+	readOnly, engineReadOnly, schema, version, marks := run[0][0], run[0][1], run[0][2], run[0][3], run[0][4:]
+	s.server.schema, s.server.mariaDB = schema, strings.Contains(version, "MariaDB")
 	if s.server.id, err = strconv.ParseUint(id[0][0], 10, 64); err == nil {
-		s.server.run = strings.Join(run[0][1:], " ")
+		s.server.run = strings.Join(marks, " ")
 	}
-	if run[0][0] == "0" {
+	if isOff(readOnly) && isOff(engineReadOnly) {
 		s.group.failover.sawWriter.Store(true)
 	}
 	return nil
 }
+
+// isOff reads a switch, which a server gives as a number or as a word.
+func isOff(value string) bool { return value == "0" || value == "OFF" }
 
 // ask runs a query of our own and returns its rows as text, NULL as "".
 func (s *Session) ask(ctx context.Context, text string) (rows [][]string, err error) {
