@@ -104,7 +104,8 @@ func (c *conn) start(ctx context.Context, text string) error {
 // finish ends a call whose outcome was err, and returns err.
 func (c *conn) finish(ctx context.Context, err error) error {
 	c.lease.Rest()
-	if err != nil && c.session.Misplaced(err, c.calls == 1) && c.lease.DrainGeneration() {
+	// A cancel that closes the socket before the call is sent shows as ErrBadConn too.
+	if err != nil && ctx.Err() == nil && c.session.Misplaced(err, c.calls == 1) && c.lease.DrainGeneration() {
 		c.pool.log().Warn("the server turned read-only or dropped a connection; replacing the pool's connections", "error", err)
 	}
 	if c.session.Finish(ctx, err) {
