@@ -13,7 +13,7 @@ func (p *Pool[T]) Acquire(ctx context.Context) (Lease[T], error) {
 	if err := ctx.Err(); err != nil {
 		return Lease[T]{}, err
 	}
-	now := p.now()
+	now := p.roughNow()
 	p.mu.Lock()
 	if top := len(p.idle) - 1; top >= 0 && p.queue.len == 0 && p.state == running && p.trusted(p.idle[top], now) {
 		c := p.idle[top]
@@ -22,7 +22,7 @@ func (p *Pool[T]) Acquire(ctx context.Context) (Lease[T], error) {
 		p.mu.Unlock()
 		return Lease[T]{c, c.lease}, nil
 	}
-	w, err := p.enqueueLocked(ctx, now)
+	w, err := p.enqueueLocked(ctx, p.now())
 	p.mu.Unlock()
 	if err != nil {
 		return Lease[T]{}, err
@@ -34,8 +34,7 @@ func (p *Pool[T]) enqueueLocked(ctx context.Context, now instant) (*waiter[T], e
 	if p.state != running {
 		return nil, ErrClosed
 	}
-	// Those whose connection is only being checked are not queueing for one.
-	if p.cfg.MaxWaiters > 0 && p.queue.len-len(p.idle) >= p.cfg.MaxWaiters {
+	if p.cfg.MaxWaiters > 0 && p.queue.len-p.roomLocked() >= p.cfg.MaxWaiters {
 		p.counts.Refused++
 		return nil, p.explainLocked(ErrQueueFull)
 	}
@@ -58,6 +57,19 @@ func (p *Pool[T]) enqueueLocked(ctx context.Context, now instant) (*waiter[T], e
 		p.counts.Waits++
 	}
 	return w, nil
+}
+
+// roomLocked returns how many waiters need only a check or a dial, and so do not
+// count towards MaxWaiters: a cold pool must not refuse a burst that it can hold.
+func (p *Pool[T]) roomLocked() int {
+	if p.dials.failures > 0 {
+		return len(p.idle)
+	}
+	unopened := p.cfg.Max - len(p.conns) - p.closing
+	if b := p.cfg.Budget; b != nil {
+		unopened = min(unopened, b.max-b.slots+p.dials.running)
+	}
+	return len(p.idle) + max(unopened, 0)
 }
 
 func (p *Pool[T]) wait(ctx context.Context, w *waiter[T]) (Lease[T], error) {
@@ -122,13 +134,15 @@ func (p *Pool[T]) serveLocked(now instant) {
 
 func (p *Pool[T]) handOffLocked(c *conn[T], now instant) {
 	p.lendLocked(c, now)
-	p.answerLocked(p.queue.next(now), c, nil, now)
+	p.answerLocked(p.queue.next(now, p.briefest), c, nil, now)
 }
 
 func (p *Pool[T]) lendLocked(c *conn[T], now instant) {
 	c.lease++
 	c.since, p.progressAt = now, now
-	p.counts.Acquires++
+	if p.counts.Acquires++; p.counts.Acquires%hotLeases == 0 {
+		p.gaugeHeatLocked(now)
+	}
 }
 
 func (p *Pool[T]) answerLocked(w *waiter[T], c *conn[T], err error, now instant) {

@@ -62,7 +62,8 @@ type Limits struct {
 	// StallTimeout fails the waiters with [ErrStalled] once, for this long,
 	// nothing was lent and no holder used its connection. See [Lease.Busy].
 	StallTimeout time.Duration
-	// MaxWaiters refuses callers past this many with [ErrQueueFull].
+	// MaxWaiters refuses callers past this many with [ErrQueueFull]. Those for
+	// whom the pool can still open a connection do not count.
 	MaxWaiters int
 }
 
@@ -78,12 +79,4 @@ func (l Limits) validate() error {
 		return errors.New("pool: a limit is negative; 0 turns one off")
 	}
 	return nil
-}
-
-// after returns when a limit that starts at t runs out.
-func after(t instant, limit time.Duration) instant {
-	if limit == 0 || limit > never-max(t, 0) {
-		return never
-	}
-	return t + limit
 }

@@ -19,10 +19,11 @@ func (l Lease[T]) Release() { l.ReleaseSilent(0) }
 // ago. That time counts towards the connection's next check.
 func (l Lease[T]) ReleaseSilent(d time.Duration) {
 	c, p := l.conn, l.conn.pool
-	now := p.now()
+	now := p.roughNow()
 	p.mu.Lock()
 	if c.lease == l.id {
 		c.heardAt = max(c.heardAt, now-d)
+		p.briefest = min(max(now-c.since, 0), 2*p.briefest+100*time.Microsecond)
 		p.takeBackLocked(c, now)
 	}
 	p.mu.Unlock()

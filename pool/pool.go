@@ -10,25 +10,20 @@ package pool
 import (
 	"context"
 	"errors"
-	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // closeGrace is how long Close lets Config.Close take before it cancels it.
 const closeGrace = time.Second
 
-// An instant is the time since the pool's epoch: cheaper to read and to compare
-// than a time.Time.
-type instant = time.Duration
-
-const never instant = math.MaxInt64
-
 // A Pool lends connections of type T. It is safe for concurrent use.
 type Pool[T any] struct {
-	cfg   Config[T] // Max and Min are guarded by mu; the rest is constant
-	epoch time.Time
-	spent sync.Pool // of *waiter[T]
+	cfg     Config[T] // Max and Min are guarded by mu; the rest is constant
+	epoch   time.Time
+	reading atomic.Int64 // the instant that roughNow reuses, or 0
+	spent   sync.Pool    // of *waiter[T]
 
 	work       context.Context // of dials and checks
 	stopWork   context.CancelFunc
@@ -49,8 +44,13 @@ type Pool[T any] struct {
 	share   share // the pool's standing in its budget
 	counts  Counters
 
+	// briefest is the length of the shortest recent lease. It falls at once and
+	// at most doubles, so it stays low unless all the work is long.
+	briefest time.Duration
+
 	timer      *time.Timer
 	wakeAt     instant       // when timer fires
+	gaugedAt   instant       // when gaugeHeatLocked last ran
 	progressAt instant       // the last sign that the queue is not stalled
 	changed    chan struct{} // non-nil while awaitLocked waits
 }
@@ -107,8 +107,6 @@ func New[T any](cfg Config[T]) (*Pool[T], error) {
 	p.settleLocked(p.now())
 	return p, nil
 }
-
-func (p *Pool[T]) now() instant { return time.Since(p.epoch) }
 
 // settleLocked does all that the pool's state calls for. Every change that
 // could help a waiter ends with it, so no wake-up can be lost.

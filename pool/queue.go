@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"math/bits"
+	"time"
 )
 
 // A waiter is a caller queued for a lease.
@@ -37,15 +38,16 @@ const (
 
 // next returns who is served next. The queue must not be empty.
 //
-// That is the first waiter, until it has spent half its time queueing. Then the
-// pool is overloaded, and strict order would give every connection to the
-// waiter nearest its deadline, whose work is cut off and wasted. So the turn
-// passes to the earliest waiter that has as much time left as the first began
-// with, or else to the one with the most.
-func (q *queue[T]) next(now instant) *waiter[T] {
+// That is the first waiter, until queueing has cost it half its time, or left it
+// less than even the briefest lease needs. Then the pool is overloaded, and
+// strict order would give every connection to the waiter nearest its deadline,
+// whose work is cut off and wasted. So the turn passes to the earliest waiter
+// that has as much time left as the first began with, or else to the one with
+// the most.
+func (q *queue[T]) next(now instant, briefest time.Duration) *waiter[T] {
 	first, deadline := q.first(), q.latest[cap(q.slots)+q.head]
-	allowed := deadline - first.arrival
-	if deadline == never || now-first.arrival < allowed/2 {
+	allowed, left := deadline-first.arrival, deadline-now
+	if deadline == never || (left > allowed/2 && (left > briefest || allowed <= briefest)) {
 		return first
 	}
 	return q.earliestUntil(min(after(now, max(allowed, 1)), q.latest[1]))

@@ -9,10 +9,10 @@ func (p *Pool[T]) wakeByLocked(t, now instant) {
 		return
 	}
 	p.wakeAt = t
-	if p.timer == nil {
-		p.timer = time.AfterFunc(t-now, p.tick)
+	if d := max(t-now, 1); p.timer == nil {
+		p.timer = time.AfterFunc(d, p.tick)
 	} else {
-		p.timer.Reset(t - now)
+		p.timer.Reset(d)
 	}
 }
 
@@ -22,6 +22,7 @@ func (p *Pool[T]) tick() {
 	defer p.mu.Unlock()
 	now := p.now()
 	p.wakeAt = never
+	p.reading.Store(0)
 	p.expireWaitersLocked(now)
 	p.detectStallLocked(now)
 	p.watchQueueLocked(now)
