@@ -4,6 +4,7 @@ package callsite
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -25,6 +26,7 @@ type Site struct {
 const (
 	minDepth = 8 // reaches the caller of DB.QueryRow
 	maxDepth = 48
+	relapse  = 64     // one shallow call in so many lowers the depth, since falling short costs a second walk
 	maxSites = 10_000 // recursion can make stacks without end
 )
 
@@ -36,7 +38,7 @@ var sites = struct {
 }{m: map[stack]*Site{}}
 
 // A Tracer finds Sites. Each frame costs about 30 ns to walk, so it walks as
-// deep as its last call needed, and deeper only when that falls short.
+// deep as its recent calls needed, and deeper only when that falls short.
 type Tracer struct{ depth atomic.Int32 }
 
 // Here returns the Site of the call of the function that calls it.
@@ -49,8 +51,8 @@ func (t *Tracer) Here() *Site {
 		if site.depth == 0 && n == depth && depth < maxDepth {
 			continue
 		}
-		if site.depth != 0 && max(site.depth, minDepth) != last {
-			t.depth.Store(int32(site.depth)) //nolint:gosec // at most maxDepth
+		if site.depth > last || (site.depth != 0 && max(site.depth, minDepth) < last && rand.N(relapse) == 0) {
+			t.depth.Store(int32(site.depth))
 		}
 		return site
 	}
