@@ -44,6 +44,9 @@ type Group struct {
 	killer   killer
 	failover failover
 	lasting  lastingTexts
+	rule     sharedRule
+
+	countsRows atomic.Bool // the app uses FOUND_ROWS()
 }
 
 // Dial opens a session.
@@ -65,6 +68,7 @@ func (g *Group) Dial(ctx context.Context) (*Session, error) {
 // CloseSession closes s. If a call on s was broken off, the server carries on
 // with it, so CloseSession returns only once that has been ended too.
 func (g *Group) CloseSession(ctx context.Context, s *Session) {
+	s.delist()
 	_ = s.inner.Close() // nobody could act on a failure
 	if s.brokenOff != nil && g.Kill && s.server.run != "" {
 		g.kill(ctx, s)

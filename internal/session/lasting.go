@@ -1,51 +1,104 @@
 package session
 
 import (
+	"context"
 	"hash/maphash"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
 
-// maxLastingTexts bounds the memory of an app that prepares ever new texts.
-const maxLastingTexts = 50_000
-
-// lastingTexts knows which texts the app has given to DB.Prepare.
+// A lasting statement is one that the app made with DB.Prepare.
 //
 // database/sql does not say which sql.Stmt it prepares again, nor when one is
 // closed. A text that was prepared only once has only one, which may keep its
 // own statement on every connection. Statements remember their past, so after a
-// second DB.Prepare that stops: the two could not be kept apart.
-type lastingTexts struct {
-	mu     sync.Mutex
-	byHash map[uint64]*lastingText
+// second DB.Prepare that stops: the two could not be kept apart. The text then
+// goes by the rule, and the statement that its latest DB.Prepare made, which has
+// no past yet, is a spare for one lease.
+
+// maxLastingTexts bounds the memory of an app that prepares ever new texts.
+const maxLastingTexts = 50_000
+
+// An owner is one of the DB.Prepare calls of a text. The zero owner is none.
+type owner struct {
+	prepares *atomic.Uint64 // how many calls there have been
+	nth      uint64
 }
 
-type lastingText struct{ repeated atomic.Bool }
+func (o owner) latest() bool { return o.prepares != nil && o.prepares.Load() == o.nth }
+func (o owner) sole() bool   { return o.nth == 1 && o.latest() }
+
+// lastingTexts counts the DB.Prepare calls of each text.
+type lastingTexts struct {
+	mu       sync.Mutex
+	byHash   map[uint64]*atomic.Uint64
+	overflow atomic.Uint64 // counts for all the texts that found no room
+}
 
 var lastingSeed = maphash.MakeSeed()
 
 // add records a DB.Prepare of text.
-func (l *lastingTexts) add(text string) {
+func (l *lastingTexts) add(text string) owner {
 	hash := maphash.String(lastingSeed, text)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.byHash == nil {
-		l.byHash = map[uint64]*lastingText{}
+		l.byHash = map[uint64]*atomic.Uint64{}
 	}
-	if t := l.byHash[hash]; t != nil {
-		t.repeated.Store(true)
-	} else if len(l.byHash) < maxLastingTexts {
-		l.byHash[hash] = new(lastingText)
+	if l.byHash[hash] == nil {
+		if len(l.byHash) >= maxLastingTexts {
+			return owner{&l.overflow, l.overflow.Add(2)} // never the sole one
+		}
+		l.byHash[hash] = new(atomic.Uint64)
 	}
+	return owner{l.byHash[hash], l.byHash[hash].Add(1)}
 }
 
-// sole returns the record of text if exactly one sql.Stmt has had it, else nil.
-func (l *lastingTexts) sole(text string) *lastingText {
+// first returns the first DB.Prepare of text, if there was one.
+func (l *lastingTexts) first(text string) owner {
 	hash := maphash.String(lastingSeed, text)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if t := l.byHash[hash]; t != nil && !t.repeated.Load() {
-		return t
+	return owner{l.byHash[hash], 1}
+}
+
+// keepLasting keeps p for its owner, if there is room.
+func (s *Session) keepLasting(ctx context.Context, text string, p *prepared, o owner, unnoticed bool) error {
+	p.owner, p.key = o, key{text: strings.Clone(text), lasting: true}
+	return s.keep(ctx, p, unnoticed)
+}
+
+// runLasting runs a use of a lasting statement.
+func (s *Session) runLasting(ctx context.Context, st *Stmt, call Call) (Reply, error) {
+	c := &s.stmts
+	p := c.kept[key{text: st.Text, lasting: true}]
+	switch {
+	case p == nil:
+	case p.owner.sole():
+		if p.unchecked && s.unnoticedBefore(p, call.WantRows) {
+			if err := s.checkRoom(ctx, p, true); err != nil {
+				return Reply{}, err
+			}
+		}
+		return s.execute(ctx, p, call)
+	case p.owner.latest():
+		c.take(p)
+		return s.execute(ctx, s.lend(st, p), call)
+	default:
+		c.evict(p)
 	}
-	return nil
+
+	first := s.group.lasting.first(st.Text)
+	if !first.sole() {
+		return s.runByRule(ctx, st, call)
+	}
+	p, err := s.prepare(ctx, st.Text)
+	if err != nil {
+		return Reply{}, err
+	}
+	if err := s.keepLasting(ctx, st.Text, p, first, s.unnoticedBefore(p, call.WantRows)); err != nil {
+		return Reply{}, err
+	}
+	return s.execute(ctx, p, call)
 }

@@ -4,10 +4,12 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/pooledmysql/pooledmysql/internal/reuse"
 	"github.com/pooledmysql/pooledmysql/internal/sqltext"
 )
 
@@ -21,10 +23,18 @@ type Session struct {
 	inner  driver.Conn
 	server server
 	stmts  statements
+	keeper keeper
+
+	heldRule *reuse.Rule
+	types    reuse.Types // of the call under way
+	private  uint64      // its reuse.Scope's
+	strayed  bool        // it needs a new private scope
 
 	heardAt    time.Time       // when its last call ended
 	brokenOff  context.Context // of the call that was broken off, if one was
 	holdsState bool            // the app may depend on this very session
+	used       bool            // the app has run something on it
+	ranDDL     bool            // in the call under way
 	inTx       bool
 	readOnlyTx bool
 }
@@ -49,29 +59,46 @@ type Reply struct {
 // Run runs a call that the app did not prepare. Once its reply has been read,
 // Finish must follow, as after every call.
 func (s *Session) Run(ctx context.Context, call Call) (Reply, error) {
-	if len(call.Args) == 0 || s.group.TextFirst {
-		reply, err := runText(ctx, s.inner, call)
-		if !errors.Is(err, driver.ErrSkip) {
-			s.ran(sqltext.Classify(call.Text), reply, err)
-			return reply, err
-		}
-		if s.group.StmtCache == 0 || len(call.Args) == 0 {
-			return reply, err // database/sql prepares it
+	keeps := s.group.StmtCache > 0
+	// The stock driver refuses a named argument before it looks at the text.
+	if len(call.Args) == 0 || s.group.TextFirst || slices.ContainsFunc(call.Args, isNamed) {
+		reply, err := s.runText(ctx, call)
+		if !errors.Is(err, driver.ErrSkip) || !keeps || len(call.Args) == 0 {
+			return reply, err // after ErrSkip, database/sql prepares it
 		}
 	}
-	return s.runPrepared(ctx, call)
+	if !keeps {
+		return s.runFresh(ctx, nil, call, sqltext.Classify(call.Text))
+	}
+	return s.runByRule(ctx, nil, call)
 }
+
+func isNamed(arg driver.NamedValue) bool { return arg.Name != "" }
 
 // ran notes what a statement did, or may have done, to the session.
 func (s *Session) ran(effect sqltext.Effect, reply Reply, err error) {
+	s.used = true
+	if reply.Rows != nil {
+		s.stmts.reading++
+	}
+	if effect == 0 {
+		return
+	}
 	s.holdsState = s.holdsState || effect&sqltext.HoldsState != 0
+	s.ranDDL = s.ranDDL || effect&sqltext.ChangesSchema != 0
+	if effect&sqltext.ChangesSession != 0 {
+		s.stmts.sessionChanged()
+		s.strayed = s.strayed || effect&sqltext.HoldsState != 0 // as USE and a temporary table do
+	}
+	if effect&sqltext.CountsRows != 0 {
+		s.group.countsRows.Store(true)
+	}
 	if effect&sqltext.Begins != 0 {
 		s.inTx = true
 	}
 	if effect&sqltext.Ends != 0 && err == nil {
 		s.inTx = false
 	}
-	s.stmts.ran(effect, reply)
 }
 
 // Begin starts a transaction. EndTx must follow its end.
@@ -91,17 +118,22 @@ func (s *Session) EndTx() { s.inTx, s.readOnlyTx = false, false }
 // be working on it, and the session must be closed.
 func (s *Session) Finish(ctx context.Context, err error) (brokenOff bool) {
 	s.heardAt = time.Now()
+	if s.ranDDL {
+		s.ranDDL = false
+		reuse.SchemaChanged()
+	}
 	if err != nil && ServerError(err) == nil && !errors.Is(err, driver.ErrBadConn) && !s.Valid() {
 		s.brokenOff = context.WithoutCancel(ctx)
 		return true
 	}
-	s.stmts.closeUnwanted()
+	s.yieldIfAsked()
+	s.stmts.endCall(s.heardAt, err)
 	return false
 }
 
 // Reset readies the session for its next holder.
 func (s *Session) Reset() {
-	s.stmts.endLease()
+	s.stmts.endLease(s.heardAt)
 	s.Holder.Start(nil)
 }
 

@@ -1,5 +1,7 @@
 package sqltext
 
+import "strings"
+
 // Effect says what running a text may do beyond reading and writing rows. The
 // zero Effect is a plain read or write.
 type Effect uint8
@@ -18,6 +20,8 @@ const (
 	Begins
 	// Ends means that the text commits or rolls back, and opens no transaction after that.
 	Ends
+	// CountsRows means that the text sets up or reads FOUND_ROWS().
+	CountsRows
 )
 
 // opaque is the effect of code that we cannot see into.
@@ -83,6 +87,7 @@ type verb uint8
 const (
 	verbOther verb = iota
 	verbQuery
+	verbShow
 	verbInsert
 	verbHarmless
 	verbMaintain
@@ -97,7 +102,8 @@ const (
 )
 
 var verbs = wordTable[verb]{}.
-	add(verbQuery, "SELECT UPDATE DELETE WITH TABLE VALUES DO SHOW EXPLAIN DESCRIBE DESC").
+	add(verbQuery, "SELECT UPDATE DELETE WITH TABLE VALUES DO EXPLAIN DESCRIBE DESC").
+	add(verbShow, "SHOW").
 	add(verbInsert, "INSERT REPLACE").
 	add(verbHarmless, "SAVEPOINT RELEASE KILL HELP CHECKSUM").
 	add(verbMaintain, "ANALYZE OPTIMIZE REPAIR CHECK UNLOCK DEALLOCATE").
@@ -126,6 +132,11 @@ func (c *classifier) statement() Effect {
 		c.advance()
 	}
 	switch v {
+	case verbShow:
+		if c.accept("WARNINGS") || c.accept("ERRORS") || c.accept("COUNT") {
+			return HoldsState | c.skip()
+		}
+		return c.expressions()
 	case verbInsert:
 		return c.insert()
 	case verbHarmless:
@@ -220,8 +231,7 @@ func (c *classifier) skip() (effect Effect) {
 
 // expressions searches the rest of a statement for variables and calls.
 func (c *classifier) expressions() (effect Effect) {
-	var prev Token
-	qualified := false // whether prev follows a dot
+	var before, prev Token
 	for ; !c.atEnd(); c.advance() {
 		switch c.tok.Kind {
 		case Unterminated:
@@ -231,20 +241,20 @@ func (c *classifier) expressions() (effect Effect) {
 		case Executable:
 			effect |= opaque
 		case Variable:
-			if at(c.text, c.tok.Start+1) != '@' {
+			// Of the system's, @@warning_count and @@error_count tell of the last statement.
+			if name := c.Text(c.tok); at(name, 1) != '@' || strings.EqualFold(name[max(len(name)-6, 0):], "_count") {
 				effect |= HoldsState
 			}
 		case Word:
 			if c.Is(c.tok, "SQL_CALC_FOUND_ROWS") {
-				effect |= HoldsState
+				effect |= HoldsState | CountsRows
 			}
 		case Symbol:
-			if c.atSymbol('(') {
-				effect |= c.call(prev, qualified)
+			if c.atSymbol('(') && !c.Is(before, "AS") { // an alias can list columns
+				effect |= c.call(prev, c.Is(before, "."))
 			}
 		}
-		qualified = prev.Kind == Symbol && c.text[prev.Start] == '.'
-		prev = c.tok
+		before, prev = prev, c.tok
 	}
 	return effect
 }

@@ -27,7 +27,8 @@ func (t wordTable[V]) find(word string) (v V, ok bool) {
 // beforeParen holds the effect of each word known to come before "(". Any other
 // is taken for a stored function, so an omission costs speed and nothing else.
 var beforeParen = wordTable[Effect]{}.
-	add(HoldsState, `CONNECTION_ID FOUND_ROWS GET_LOCK LASTVAL LAST_INSERT_ID NEXTVAL ROW_COUNT`).
+	add(HoldsState, `CONNECTION_ID GET_LOCK LASTVAL LAST_INSERT_ID NEXTVAL ROW_COUNT`).
+	add(HoldsState|CountsRows, `FOUND_ROWS`).
 	// Keywords and types.
 	add(0, `AGAINST ALL AND ANY AS BETWEEN BINARY BY CASE CHAR CHARACTER COLUMNS DATETIME DEC DECIMAL
 		DISTINCT DIV DOUBLE ELSE ESCAPE EXCEPT EXISTS FLOAT FOR FROM HAVING IN INDEX INT INTERSECT

@@ -1,0 +1,81 @@
+package reuse
+
+import (
+	"errors"
+	"hash/maphash"
+	"strings"
+
+	"github.com/pooledmysql/pooledmysql/internal/sqltext"
+)
+
+// columns is what a table's definition says. It never changes.
+type columns struct {
+	byName map[string]family // by the name in lower case
+	row    []family          // in the order of an INSERT that lists no columns; nil if in doubt
+	digest uint64            // of the definition, which tells when the table has been altered
+	unfit  error             // why no statement on this table is reused
+}
+
+var (
+	unreadable = &columns{unfit: errors.New("SHOW CREATE TABLE fails on one of its tables")}
+	notBase    = &columns{unfit: errors.New("it uses a view or a temporary table")}
+)
+
+// parseColumns reads the text that SHOW CREATE TABLE gives.
+func parseColumns(create string) *columns {
+	// Whatever the session's sql_mode, the server writes strings in single quotes
+	// with backslash escapes, so double quotes can only be a name's.
+	lex := sqltext.NewLexer(create, sqltext.ANSIQuotes)
+	if !lex.Is(lex.Next(), "CREATE") || !lex.Is(lex.Next(), "TABLE") {
+		return notBase
+	}
+	tok := lex.Next()
+	for tok.Kind != sqltext.End && !lex.Is(tok, "(") {
+		tok = lex.Next()
+	}
+	c := &columns{byName: map[string]family{}}
+	for tok.Kind != sqltext.End && !lex.Is(tok, ")") {
+		if tok = lex.Next(); tok.Kind == sqltext.Word && opensKey(lex.Text(tok)) {
+			break
+		}
+		name, f := strings.ToLower(lex.Name(tok)), familyOf(lex.Text(lex.Next()))
+		if _, twice := c.byName[name]; twice || name == "" {
+			return unreadable
+		}
+		c.byName[strings.Clone(name)], c.row = f, append(c.row, f)
+		tok = endOfItem(&lex)
+	}
+	if tok.Kind == sqltext.End {
+		return unreadable
+	}
+	// What follows the columns changes with every insert: AUTO_INCREMENT=n.
+	body := create[:tok.Start]
+	if c.digest = maphash.String(seed, body); strings.Contains(body, "INVISIBLE") {
+		c.row = nil
+	}
+	return c
+}
+
+// opensKey reports whether word starts the items that follow the columns. The
+// server writes these in upper case, and quotes a column that is named like one.
+func opensKey(word string) bool {
+	switch word {
+	case "PRIMARY", "UNIQUE", "KEY", "FULLTEXT", "SPATIAL", "VECTOR", "CONSTRAINT", "PERIOD":
+		return true
+	}
+	return false
+}
+
+// endOfItem returns the comma or parenthesis that ends a column, or the End.
+func endOfItem(lex *sqltext.Lexer) sqltext.Token {
+	for depth := 0; ; {
+		switch tok := lex.Next(); {
+		case tok.Kind == sqltext.End, depth == 0 && (lex.Is(tok, ",") || lex.Is(tok, ")")):
+			return tok
+		case lex.Is(tok, "("):
+			depth++
+		case lex.Is(tok, ")"):
+			depth--
+		}
+	}
+}
