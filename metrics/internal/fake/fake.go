@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"runtime"
 	"testing"
 
 	"github.com/pooledmysql/pooledmysql"
@@ -49,6 +50,30 @@ func Budget(tb testing.TB, name string, n int) *pooledmysql.Budget {
 	}
 	tb.Cleanup(b.Close)
 	return b
+}
+
+// Busy returns a DB with a maximum of 2 that, since its pool was passed to watch,
+// has opened 2 connections, given 3 leases, ended 2 of them and lost 1 waiter to
+// its context.
+func Busy(tb testing.TB, watch func(...*pooledmysql.Pool), opts ...pooledmysql.Option) DB {
+	tb.Helper()
+	db := Open(tb, append(opts, pooledmysql.WithMax(2))...)
+	watch(db.Pool)
+	db.Hold(tb)
+	db.Hold(tb).Close()
+	second := db.Hold(tb)
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		for db.Pool.Stats().Waiting == 0 {
+			runtime.Gosched()
+		}
+		cancel()
+	}()
+	if err := db.PingContext(ctx); !errors.Is(err, context.Canceled) {
+		tb.Fatalf("a full pool answered a cancelled waiter with %v", err)
+	}
+	second.Close()
+	return db
 }
 
 type connector struct{}
