@@ -26,7 +26,7 @@ type Driver struct {
 var _ driver.DriverContext = Driver{}
 
 // wrapAdvice is the remedy for a wrapper that hides what the pool depends on.
-const wrapAdvice = "put the wrapper beneath the pool, with pooledmysql.Wrap"
+const wrapAdvice = "put the wrapper beneath the pool, with pooledmysql.Wrap or WrapDriver"
 
 // OpenConnector returns a [Connector] with a pool of its own. It does no I/O.
 func (Driver) OpenConnector(dsn string) (driver.Connector, error) {
@@ -36,7 +36,7 @@ func (Driver) OpenConnector(dsn string) (driver.Connector, error) {
 	}
 	c, err := NewConnector(cfg)
 	if err != nil {
-		return nil, err
+		return nil, concealed(dsn, err)
 	}
 	return c, nil
 }

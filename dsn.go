@@ -1,7 +1,6 @@
 package pooledmysql
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -9,14 +8,14 @@ import (
 	"github.com/go-sql-driver/mysql"
 )
 
-// maxDSN leaves room for a token as password. The stock parser's time grows
-// with the square of the number of keys.
-const maxDSN = 32 << 10
-
-var (
-	urlForm = regexp.MustCompile(`(?i)^\s*(jdbc:)?(mysql|mariadb|pooledmysql)(\+\w+)?://`)
-	keyForm = regexp.MustCompile(`^[\w .-]*$`)
+const (
+	maxDSNBytes = 32 << 10 // leaves room for a token as password
+	maxDSNKeys  = 256      // the stock parser's time grows with the square of their number
 )
+
+var urlForm = regexp.MustCompile(`(?i)^\s*(jdbc:)?(mysql|mariadb|pooledmysql)(\+\w+)?://`)
+
+const noSlash = "the slash before the database name is missing"
 
 // dsnError never quotes the DSN: when it is malformed, any part of it may be a
 // part of the password.
@@ -24,91 +23,105 @@ func dsnError(cause string) error {
 	return fmt.Errorf("pooledmysql: invalid DSN: %s; the form is user:password@tcp(host:port)/database?key=value", cause)
 }
 
+// splitDSN splits after the last slash, as the stock parser does.
+func splitDSN(dsn string) (head, tail string) {
+	i := strings.LastIndexByte(dsn, '/') + 1
+	return dsn[:i], dsn[i:]
+}
+
+// concealed returns err, which may quote a key or a value, unless an @ among the
+// keys shows that they could be the rest of a password that holds a slash.
+func concealed(dsn string, err error) error {
+	if _, tail := splitDSN(dsn); strings.Contains(tail, "@") {
+		return dsnError(noSlash + ", or a key is invalid (write an @ in a value as %40 to see which)")
+	}
+	return err
+}
+
 // parseDSN is mysql.ParseDSN, with errors that name the cause and hold no
 // password, and without its panic.
 func parseDSN(dsn string) (*mysql.Config, error) {
-	if len(dsn) > maxDSN {
-		return nil, dsnError(fmt.Sprintf("it is longer than %d bytes", maxDSN))
-	}
-	if urlForm.MatchString(dsn) {
-		return nil, dsnError("it is a URL")
-	}
-	if dsn == "" {
-		return mysql.ParseDSN(dsn)
-	}
-	// The stock parser splits at the last slash, and before it at the last @.
-	slash := strings.LastIndexByte(dsn, '/')
-	if slash < 0 {
-		return nil, dsnError("the slash before the database name is missing")
-	}
-	head, tail := dsn[:slash+1], dsn[slash+1:]
+	head, tail := splitDSN(dsn)
 	database, params, _ := strings.Cut(tail, "?")
+	switch {
+	case len(dsn) > maxDSNBytes:
+		return nil, dsnError(fmt.Sprintf("it is longer than %d bytes", maxDSNBytes))
+	case strings.Count(params, "&") >= maxDSNKeys:
+		return nil, dsnError(fmt.Sprintf("it has more than %d keys", maxDSNKeys))
+	case urlForm.MatchString(dsn):
+		return nil, dsnError("it is a URL")
+	case head == "" && dsn != "":
+		return nil, dsnError(noSlash)
+	}
 	if err := checkHead(head, tail); err != nil {
 		return nil, err
 	}
 	if strings.Contains(strings.ToLower(database), "&pool") {
 		return nil, dsnError("the first key must follow a ?, not an &")
 	}
-	// With an @ past the slash, the "keys" may be the rest of a password.
-	secret := strings.Contains(tail, "@")
 	for param := range strings.SplitSeq(params, "&") {
-		if err := checkParam(param, secret); err != nil {
-			return nil, err
+		if err := checkParam(param); err != nil {
+			return nil, concealed(dsn, err)
 		}
 	}
 	cfg, err := mysql.ParseDSN(dsn)
-	if err == nil {
-		return cfg, nil
+	if err != nil {
+		return nil, concealed(dsn, blame(database, params, err))
 	}
-	if _, err := mysql.ParseDSN("/" + database); err != nil {
-		return nil, dsnError("a % in the database name must be written %25")
-	}
-	if secret {
-		return nil, dsnError("its keys do not go together")
-	}
-	return nil, fmt.Errorf("pooledmysql: invalid DSN: %w", err)
+	return cfg, nil
 }
 
+// checkHead checks the account and the address.
 func checkHead(head, tail string) error {
-	address := head[strings.LastIndexByte(head, '@')+1:]
+	at := strings.LastIndexByte(head, '@')
+	address := head[at+1:]
 	network, _, bracketed := strings.Cut(address, "(")
 	_, err := mysql.ParseDSN(head)
 	switch {
-	case err == nil && !strings.Contains(network, ":"):
+	case err == nil && at < 0 && strings.Contains(network, ":"):
+		// The stock parser takes the password for a network, which a dial's error quotes.
+		return dsnError("the @ after the password is missing")
+	case err == nil:
 		return nil
 	case strings.Contains(address, "?") && strings.Contains(address, "="):
 		return dsnError("a / in a value must be written %2F, as in loc=Europe%2FBerlin")
-	case strings.Contains(tail, "@"):
-		return dsnError("the slash before the database name is missing")
+	case strings.Contains(tail, "@") || strings.HasPrefix(address, "unix(") && !strings.Contains(address, ")"):
+		return dsnError(noSlash)
 	case !bracketed:
 		return dsnError("the address must be inside tcp(...) or unix(...), after an @")
-	case err == nil:
-		return dsnError("the @ after the password is missing")
 	}
 	return dsnError("the address must be closed by a ) just before the slash")
 }
 
-func checkParam(param string, secret bool) error {
-	key, _, hasValue := strings.Cut(param, "=")
-	var err error
-	switch lower := strings.ToLower(key); {
+// checkParam refuses what the stock driver would ignore, panic on or do harm with.
+func checkParam(param string) error {
+	key, value, hasValue := strings.Cut(param, "=")
+	switch lower := strings.ToLower(strings.TrimSpace(key)); {
 	case !hasValue && isPoolKey(key):
-		err = errors.New("it has no =value")
+		return fmt.Errorf("pooledmysql: DSN key %q has no =value", key)
 	case !hasValue:
-	case key == "strict":
-		err = errors.New("the stock driver has removed it; set sql_mode instead")
-	case lower == "password" || lower == "passwd" || lower == "pwd":
-		return dsnError("the password belongs before the @")
-	case isPoolKey(key) && secret && (&settings{}).takeParams(map[string]string{key: "0"}) != nil:
-		err = errors.New("unknown key")
-	default:
-		_, err = mysql.ParseDSN("/?" + param)
-	}
-	switch {
-	case err == nil:
 		return nil
-	case secret || !keyForm.MatchString(key):
-		return dsnError("a key or a value is invalid, or the slash before the database name is missing")
+	case key == "strict":
+		return dsnError("the stock driver has removed the key strict; set sql_mode instead")
+	case lower == "password" || lower == "passwd" || lower == "pwd": // SET password would change it
+		return dsnError("the password belongs before the @")
+	case strings.Contains(strings.ToLower(value), "?pool"):
+		return dsnError("each key after the first must follow an &, not a ?")
 	}
-	return fmt.Errorf("pooledmysql: invalid DSN key %s: %w", key, err)
+	return nil
+}
+
+// blame finds the part of a DSN that the stock parser refused with err, whose
+// errors do not say.
+func blame(database, params string, err error) error {
+	if _, err := mysql.ParseDSN("/" + database); err != nil {
+		return dsnError("a % in the database name must be written %25")
+	}
+	for param := range strings.SplitSeq(params, "&") {
+		if _, err := mysql.ParseDSN("/?" + param); err != nil {
+			key, _, _ := strings.Cut(param, "=")
+			return fmt.Errorf("pooledmysql: DSN key %q: %w", key, err)
+		}
+	}
+	return fmt.Errorf("pooledmysql: %w", err)
 }

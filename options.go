@@ -104,13 +104,16 @@ func (s *settings) apply(opts []Option) error {
 	for _, opt := range opts {
 		opt(s)
 	}
-	for key, negative := range map[string]bool{
-		"poolMin": s.Min < 0, "poolIdleTTL": s.IdleTTL < 0, "poolMaxLifetime": s.MaxLifetime < 0,
-		"poolAcquireTimeout": s.AcquireTimeout < 0, "poolStallTimeout": s.StallTimeout < 0,
-		"poolMaxWaiters": s.MaxWaiters < 0, "poolStmtCache": s.stmtCache < 0, "poolLeakWarn": s.leakWarn < 0,
+	for _, setting := range []struct {
+		key      string
+		negative bool
+	}{
+		{"poolMin", s.Min < 0}, {"poolIdleTTL", s.IdleTTL < 0}, {"poolMaxLifetime", s.MaxLifetime < 0},
+		{"poolAcquireTimeout", s.AcquireTimeout < 0}, {"poolStallTimeout", s.StallTimeout < 0},
+		{"poolMaxWaiters", s.MaxWaiters < 0}, {"poolStmtCache", s.stmtCache < 0}, {"poolLeakWarn", s.leakWarn < 0},
 	} {
-		if negative {
-			return fmt.Errorf("pooledmysql: %s is negative; use 0 to turn it off", key)
+		if setting.negative {
+			return fmt.Errorf("pooledmysql: %s is negative; use 0 to turn it off", setting.key)
 		}
 	}
 	switch {
