@@ -22,8 +22,8 @@ const (
 	chartMargin = 20
 	rowsTop     = 92
 	rowHeight   = 56
-	latencyLeft = 235
-	latencyRoom = 300 // for the longest bar
+	latencyLeft = 245
+	latencyRoom = 285 // for the longest bar
 	rateLeft    = 645
 	rateRoom    = 160
 )
@@ -64,8 +64,8 @@ func chart(res results, server string) string {
 `, chartWidth, height, chartStyle, chartWidth-1, height-1)
 	svg.text(chartMargin, 32, "title", "Point reads from 1,000 callers on 10 connections")
 	svg.text(chartMargin, 50, "note", server+" on loopback; the median of "+quantity(len(res[ours]), "round"))
-	svg.text(latencyLeft, rowsTop-10, "heading", "Latency (shorter is better)")
-	svg.text(rateLeft, rowsTop-10, "heading", "Reads a second (longer is better)")
+	svg.text(latencyLeft, rowsTop-10, "heading", "Latency of a successful read")
+	svg.text(rateLeft, rowsTop-10, "heading", "Successful reads a second")
 
 	for i, c := range everyone {
 		y, class := float64(rowsTop+rowHeight*i+rowHeight/2), "stock"

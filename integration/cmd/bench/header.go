@@ -14,6 +14,10 @@ median round's. A ratio is the median of the rounds' own ratios, with their rang
 ahead. A limit, such as "at most 12", is judged on the worst round, which is then the one shown.`
 
 func (b *bench) printHeader() {
+	command := "make bench"
+	if len(os.Args) > 1 {
+		command += " ARGS='" + strings.Join(os.Args[1:], " ") + "'"
+	}
 	fmt.Println(strings.Join([]string{
 		cells("Setting", "Value"),
 		cells("---", "---"),
@@ -21,7 +25,7 @@ func (b *bench) printHeader() {
 		cells("Go", runtime.Version()+" "+runtime.GOOS+"/"+runtime.GOARCH),
 		cells("Server", fmt.Sprintf("%s, a process on loopback, `max_connections=%d`", b.serverVersion(), maxConnections)),
 		cells("Data folder", folderKind(b.server.DataDir)),
-		cells("Command", "`"+strings.Join(append([]string{"bench"}, os.Args[1:]...), " ")+"`"),
+		cells("Command", "`"+command+"`"),
 		"", howToRead, "",
 	}, "\n"))
 }

@@ -73,7 +73,7 @@ func main() {
 	b.profile.merge()
 	check(b.server.Close())
 	if b.broken {
-		log.Fatal("bench: calls failed that should not have; see the notes under the tables")
+		log.Fatal("bench: some cases went wrong; see the notes under the tables")
 	}
 }
 

@@ -97,7 +97,9 @@ func (r *report) judge(t target, v float64) string {
 // fail notes that the current case went wrong, so that its figures are not to be trusted.
 func (r *report) fail(format string, values ...any) {
 	r.broken = true
-	r.notes = append(r.notes, "**"+r.current+"**: "+fmt.Sprintf(format, values...))
+	if note := "**" + r.current + "**: " + fmt.Sprintf(format, values...); !slices.Contains(r.notes, note) {
+		r.notes = append(r.notes, note)
+	}
 }
 
 // flush writes what was collected as a section of Markdown, if anything was.
@@ -131,4 +133,10 @@ func spread(ratios series) string {
 	return fmt.Sprintf("%s (%.2f–%.2f)", times.format(ratios.median()), slices.Min(ratios), slices.Max(ratios))
 }
 
-func cells(values ...string) string { return "| " + strings.Join(values, " | ") + " |" }
+func cells(values ...string) string {
+	row := "|"
+	for _, v := range values {
+		row += " " + strings.ReplaceAll(v, "|", `\|`) + " |"
+	}
+	return row
+}

@@ -55,10 +55,12 @@ func (b *bench) race(r race, contenders ...contender) results {
 			addr = wire.Addr()
 		}
 		h := b.open(c, addr, poolSize)
-		return b.drive(load{
-			call: r.work(h), callers: r.callers, length: cmp.Or(r.length, shortRound),
-			abort: h.close, mayFail: c.unlimited,
-		})
+		defer h.cut() // now, and not during the next round
+		l := load{call: r.work(h), callers: r.callers, length: cmp.Or(r.length, shortRound), abort: h.close}
+		if c.unlimited && r.callers > maxConnections {
+			l.length, l.mayFail = max(l.length, 3*shortRound), true // it takes a while to get past its first dials
+		}
+		return b.drive(l)
 	})
 }
 

@@ -47,9 +47,10 @@ func (b *bench) fill(table string, n int, values string) {
 		table, values, strings.Join(terms, " + "), strings.Join(digits, ", "), n)
 }
 
-// sessions returns how many sessions the server has for the contenders' account.
+// sessions returns how many sessions the server has for the contenders' account,
+// with those still logging in.
 func (b *bench) sessions() float64 {
-	return b.number("SELECT COUNT(*) FROM information_schema.processlist WHERE user = '%s'", b.server.User)
+	return b.number("SELECT COUNT(*) FROM information_schema.processlist WHERE user IN ('%s', 'unauthenticated user')", b.server.User)
 }
 
 // logins returns how often that account has logged in.

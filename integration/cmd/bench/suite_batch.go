@@ -75,7 +75,7 @@ type loop struct{ goroutines, rows int }
 func (b *bench) batchRates() {
 	loops := map[contender]loop{}
 	var shapes []contender
-	for _, l := range []loop{{2, 1000}, {4, 250}, {4, 1000}, {3, 4000}} {
+	for _, l := range []loop{{2, 1000}, {4, 250}, {4, 1000}, {3, 2000}} {
 		c := contender{name: fmt.Sprintf("a loop of %d × %s", l.goroutines, quantity(l.rows, "row")), prepared: true}
 		loops[c], shapes = l, append(shapes, c)
 	}

@@ -12,20 +12,26 @@ may use more than 10, and their calls fail once the server is full. The target f
 }
 
 func (b *bench) matrix() {
+	const ms = time.Millisecond
 	workloads := []struct {
-		name   string
-		work   workload
-		length time.Duration
+		name    string
+		work    workload
+		minimum time.Duration // of a round
 	}{
-		{"point read", pointRead, shortRound},
-		{"upsert", upsert, shortRound},
-		{"transaction", transaction, shortRound},
-		{"10,000 rows", scan, shortRound * 3 / 2}, // few calls fit in a round
+		{"point read", pointRead, 0},
+		{"upsert", upsert, 0},
+		{"transaction", transaction, 0},
+		{"10,000 rows", scan, 300 * ms},
 	}
-	for _, latency := range []time.Duration{0, time.Millisecond} {
+	crowds := []struct {
+		callers int
+		length  time.Duration
+	}{{1, 100 * ms}, {10, 200 * ms}, {1000, 200 * ms}, {10_000, 300 * ms}}
+
+	for _, latency := range []time.Duration{0, ms} {
 		for _, w := range workloads {
-			for _, callers := range []int{1, 10, 1000, 10_000} {
-				r := race{work: w.work, callers: callers, latency: latency, rounds: 3, length: w.length}
+			for _, c := range crowds {
+				r := race{work: w.work, callers: c.callers, latency: latency, rounds: 3, length: max(c.length, w.minimum)}
 				if b.wants(r.name(w.name)) {
 					b.matrixRow(b.race(r, everyone...))
 				}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"strconv"
 	"time"
 
@@ -22,7 +23,7 @@ func (b *bench) overhead() {
 		work workload
 	}{
 		{"never-repeating SQL", neverRepeating},
-		{"ruled-out SQL", ruledOut},
+		{"ruled-out SQL", b.ruledOut},
 		{"no arguments", noArguments},
 	} {
 		b.duel(w.name, race{work: w.work, callers: 10, rounds: 11}, tuned, ours, level)
@@ -46,12 +47,15 @@ func neverRepeating(h *handle) call {
 	}
 }
 
-// ruledOut has a placeholder that meets no column directly.
-func ruledOut(h *handle) call {
+// ruledOut has a placeholder that meets no column directly. It checks that it is
+// turned down, or a wider rule would one day make it a test of hits.
+func (b *bench) ruledOut(h *handle) call {
 	read := h.statement("SELECT name, score FROM items WHERE id = ABS(?)").readItem
-	if h.ours { // or a wider rule would one day turn this into a test of hits
-		check(read(&caller{ctx: h.sockets}))
-		expect("the count of statements ruled out", must(pooledmysql.PoolOf(h.DB)).Stats().StmtRuledOut, 1)
+	for range 10 {
+		check(read(&caller{ctx: context.Background()}))
+	}
+	if p, err := pooledmysql.PoolOf(h.DB); err == nil && p.Stats().StmtRuledOut == 0 {
+		b.fail("the pool did not count the statement as ruled out")
 	}
 	return read
 }
