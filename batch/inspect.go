@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pooledmysql/pooledmysql/internal/sqltext"
@@ -16,59 +17,70 @@ const inspectTimeout = 30 * time.Second
 // many rows a statement has. Any other refuses it only in a statement of one row.
 const isStrict = "@@sql_mode LIKE '%STRICT%'"
 
+// A target is what the server says about where the rows go.
+type target struct {
+	maxPacket int
+	hasBits   bool // the table has a BIT column
+}
+
 // inspect refuses a statement, session or table on which a batch would not do
-// what its rows do one by one. It returns the server's max_allowed_packet.
-func inspect(db *sql.DB, insert *sqltext.Insert) (maxPacket int, err error) {
+// what its rows do one by one.
+func inspect(db *sql.DB, insert *sqltext.Insert) (t target, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), inspectTimeout)
 	defer cancel()
 	conn, err := db.Conn(ctx)
 	if err != nil {
-		return 0, err
+		return t, err
 	}
 	defer conn.Close()
 
 	stmt, err := conn.PrepareContext(ctx, insert.Repeat(1)) // the server checks the syntax and the names
 	if err != nil {
-		return 0, err
+		return t, err
 	}
 	stmt.Close()
-	if maxPacket, err = inspectSession(ctx, conn); err != nil {
-		return 0, err
+	if err := t.inspectSession(ctx, conn); err != nil {
+		return t, err
 	}
-	return maxPacket, inspectTable(ctx, conn, insert.Table)
+	err = t.inspectTable(ctx, conn, insert.Table)
+	return t, err
 }
 
-func inspectSession(ctx context.Context, conn *sql.Conn) (maxPacket int, err error) {
+func (t *target) inspectSession(ctx context.Context, conn *sql.Conn) error {
 	const query = "SELECT " + isStrict + ", @@autocommit = 1, @@completion_type = 'CHAIN', @@max_allowed_packet"
 	var strict, autocommit, chain bool
-	err = conn.QueryRowContext(ctx, query).Scan(&strict, &autocommit, &chain, &maxPacket)
+	err := conn.QueryRowContext(ctx, query).Scan(&strict, &autocommit, &chain, &t.maxPacket)
 	switch {
 	case err != nil:
-		return 0, err
+		return err
 	case !strict:
-		return 0, errors.New("sql_mode is not strict, so a batch would store values that a single row is refused for: " +
+		return errors.New("sql_mode is not strict, so a batch would store values that a single row is refused for: " +
 			"add sql_mode=TRADITIONAL to the DSN")
 	case !autocommit:
-		return 0, errors.New("autocommit is off, so a single row would not be committed: add autocommit=1 to the DSN")
+		return errors.New("autocommit is off, so a single row would not be committed: add autocommit=1 to the DSN")
 	case chain:
-		return 0, errors.New("completion_type is CHAIN, so a single row would not be committed: add completion_type=0 to the DSN")
+		return errors.New("completion_type is CHAIN, so a single row would not be committed: add completion_type=0 to the DSN")
 	}
-	return maxPacket, nil
+	return nil
 }
 
-func inspectTable(ctx context.Context, conn *sql.Conn, table sqltext.Table) error {
+func (t *target) inspectTable(ctx context.Context, conn *sql.Conn, table sqltext.Table) error {
+	// Each look-up names the table itself, or MariaDB would open every table.
+	const schema = "COALESCE(NULLIF(?, ''), DATABASE())"
 	const query = `
-		SELECT t.TABLE_TYPE, COALESCE(t.ENGINE, ''), e.TRANSACTIONS <=> 'YES', EXISTS (
-			SELECT 1 FROM information_schema.TRIGGERS
-			WHERE EVENT_OBJECT_SCHEMA = COALESCE(NULLIF(?, ''), DATABASE()) AND EVENT_OBJECT_TABLE = ?)
+		SELECT TABLE_TYPE, COALESCE(t.ENGINE, ''), TRANSACTIONS <=> 'YES',
+			EXISTS (SELECT 1 FROM information_schema.TRIGGERS
+				WHERE EVENT_OBJECT_SCHEMA = ` + schema + ` AND EVENT_OBJECT_TABLE = ?),
+			EXISTS (SELECT 1 FROM information_schema.COLUMNS
+				WHERE TABLE_SCHEMA = ` + schema + ` AND TABLE_NAME = ? AND DATA_TYPE = 'bit')
 		FROM information_schema.TABLES t LEFT JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE
-		WHERE t.TABLE_SCHEMA = COALESCE(NULLIF(?, ''), DATABASE()) AND t.TABLE_NAME = ?`
+		WHERE TABLE_SCHEMA = ` + schema + ` AND TABLE_NAME = ?`
 	var (
 		kind, engine            string
 		transactional, triggers bool
 	)
-	err := conn.QueryRowContext(ctx, query, table.Schema, table.Name, table.Schema, table.Name).
-		Scan(&kind, &engine, &transactional, &triggers)
+	err := conn.QueryRowContext(ctx, query, slices.Repeat([]any{table.Schema, table.Name}, 3)...).
+		Scan(&kind, &engine, &transactional, &triggers, &t.hasBits)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return fmt.Errorf("table %q is not in information_schema, so it may be a temporary table", table.Name)

@@ -207,8 +207,9 @@ func (w *Writer) leave(r *row) error {
 }
 
 // watch keeps a goroutine's rows in order. A caller that has left b may call Exec
-// again, so no batch starts until b ends. If that takes too long, b is interrupted:
-// it then either never commits, or already holds the locks of all its rows.
+// again, so no batch starts until b ends. If that takes too long, b is interrupted.
+// A transaction then either never commits, or already holds the locks of all its
+// rows. A lone row is cancelled as a plain Exec would be.
 func (w *Writer) watch(b *batch) {
 	select {
 	case <-b.commitCtx.Done():

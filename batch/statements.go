@@ -2,6 +2,8 @@ package batch
 
 import (
 	"math/bits"
+	"slices"
+	"strings"
 
 	"github.com/pooledmysql/pooledmysql/internal/sqltext"
 )
@@ -21,15 +23,17 @@ type statements struct {
 	placeholders int      // in each row
 	rowText      int      // the length that each row adds to a text
 	maxBytes     int      // of the rows of one statement
+	hasBits      bool
 }
 
-func newStatements(insert *sqltext.Insert, maxPacket int) *statements {
+func newStatements(insert *sqltext.Insert, t target) *statements {
 	one := insert.Repeat(1)
 	s := &statements{
 		texts:        []string{one},
 		placeholders: insert.Placeholders,
 		rowText:      len(insert.Repeat(2)) - len(one),
-		maxBytes:     min(maxPacket-len(one), maxStatementBytes),
+		maxBytes:     min(t.maxPacket-len(one), maxStatementBytes),
+		hasBits:      t.hasBits,
 	}
 	for n := 2; n <= maxStatementRows && n*s.placeholders <= maxStatementPlaceholders && n*s.rowText <= s.maxBytes; n *= 2 {
 		s.texts = append(s.texts, insert.Repeat(n))
@@ -40,13 +44,29 @@ func newStatements(insert *sqltext.Insert, maxPacket int) *statements {
 // fit returns how many of the first rows go into one statement: at least one.
 func (s *statements) fit(rows []*row) int {
 	most := min(len(rows), 1<<(len(s.texts)-1))
-	n, size := 1, rows[0].size
+	n, size := 0, 0
 	for ; n < most; n++ {
-		if size += rows[n].size; size > s.maxBytes {
+		size += rows[n].size
+		if size > s.maxBytes || s.hasBits && slices.ContainsFunc(rows[n].values, isOddForBits) {
 			break
 		}
 	}
-	return 1 << log2(n)
+	return 1 << log2(max(n, 1))
+}
+
+// isOddForBits reports whether v may spell an integer that no BIT column holds.
+// MySQL refuses such a string alone, and beside some other rows stores its bytes.
+func isOddForBits(v any) bool {
+	var text string
+	switch v := v.(type) {
+	case string:
+		text = v
+	case []byte:
+		text = string(v)
+	}
+	text = strings.TrimSpace(text)
+	digits, negative := strings.CutPrefix(text, "-")
+	return strings.Trim(digits, "+0123456789") == "" && (negative || len(digits) >= len("18446744073709551616"))
 }
 
 // bind returns the text and the arguments for rows, whose number is a power of two.

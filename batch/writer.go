@@ -65,13 +65,13 @@ func New(db *sql.DB, query string, opts ...Option) (*Writer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("batch: cannot batch this statement: %w", err)
 	}
-	maxPacket, err := inspect(db, insert)
+	target, err := inspect(db, insert)
 	if err != nil {
 		return nil, fmt.Errorf("batch: %w", err)
 	}
 	return &Writer{
 		db:          db,
-		statements:  newStatements(insert, maxPacket),
+		statements:  newStatements(insert, target),
 		connections: s.connections,
 		room:        make(chan struct{}, s.maxPending),
 	}, nil

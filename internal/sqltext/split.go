@@ -19,6 +19,8 @@ func (in *Insert) Repeat(n int) string {
 	return in.head + in.row + strings.Repeat(","+in.row, n-1) + in.tail
 }
 
+var errPlaceholderName = errors.New("a placeholder stands for a name")
+
 // SplitInsert finds the row of an INSERT or REPLACE. It refuses a statement
 // that may not do for many rows what it does for each, with an error that gives
 // the cause and holds no literal.
@@ -38,13 +40,57 @@ func SplitInsert(text string) (*Insert, error) {
 	if end == 0 {
 		return nil, errors.New("VALUES is not followed by a row in parentheses")
 	}
+	if s.accept("AS") { // the row's alias, whose list of names would look like a call
+		if err := s.alias(); err != nil {
+			return nil, err
+		}
+	}
+	unaliased := text[:end] + " " + text[s.tok.Start:]
 	if err := s.tail(); err != nil {
 		return nil, err
 	}
-	if Classify(text) != 0 {
+	if Classify(unaliased) != 0 {
 		return nil, errors.New("it uses a user variable, a stored function or the session's state, which rows would share")
 	}
-	return &Insert{table, placeholders, text[:start], text[start:end], text[end:]}, nil
+	in := &Insert{table, placeholders, text[:start], text[start:end], text[end:]}
+	if !typesAreFixed(in.row) {
+		return nil, errors.New("a placeholder inside an expression could be read as another type beside other rows: " +
+			"state its type, as in FROM_UNIXTIME(CAST(? AS SIGNED))")
+	}
+	return in, nil
+}
+
+// takesString holds functions whose first argument is read as a string in any case.
+var takesString = wordTable[bool]{}.add(true,
+	`FROM_BASE64 INET6_ATON INET_ATON LOWER ST_GEOMFROMTEXT ST_GEOMFROMWKB UNHEX UPPER UUID_TO_BIN`)
+
+// typesAreFixed reports whether each placeholder of row is a whole value, is cast,
+// or is passed to a function that takes a string. MySQL infers a type for each
+// placeholder, but when any argument does not suit its own, takes them all from
+// the arguments instead. That changes what other expressions compute.
+func typesAreFixed(row string) bool {
+	l := NewLexer(row, 0)
+	var function, before Token // the two tokens ahead of t
+	depth := 0
+	for t := l.NextCode(); t.Kind != End; function, before, t = before, t, l.NextCode() {
+		switch {
+		case l.Is(t, "("):
+			depth++
+		case l.Is(t, ")"):
+			depth--
+		case t.Kind == Placeholder:
+			ahead := l
+			after := ahead.NextCode()
+			first, last := l.Is(before, "("), l.Is(after, ",") || l.Is(after, ")")
+			_, asString := takesString.find(l.Text(function))
+			whole := depth == 1 && (first || l.Is(before, ",")) && last
+			cast := first && l.Is(function, "CAST") && l.Is(after, "AS")
+			if fixed := whole || cast || first && last && asString; !fixed {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // checkTokens refuses what may stand nowhere in the statement.
@@ -91,7 +137,7 @@ func (s *splitter) head() (Table, error) {
 		inPartitions, _ = s.parentheses()
 	}
 	if inColumns, _ := s.parentheses(); inPartitions+inColumns > 0 {
-		return Table{}, errors.New("a placeholder stands for a name")
+		return Table{}, errPlaceholderName
 	}
 	if !s.accept("VALUES") && !s.accept("VALUE") {
 		return Table{}, errors.New("it has no VALUES: write it as (a, b) VALUES (?, ?)")
@@ -122,12 +168,23 @@ func (s *splitter) parentheses() (placeholders, end int) {
 	return 0, 0
 }
 
-// tail checks what follows the row.
+func (s *splitter) alias() error {
+	if s.Name(s.tok) == "" {
+		return errors.New("AS is not followed by a name")
+	}
+	s.advance()
+	if n, _ := s.parentheses(); n > 0 {
+		return errPlaceholderName
+	}
+	return nil
+}
+
+// tail checks what follows the row and its alias.
 func (s *splitter) tail() error {
 	if s.atSymbol(',') {
 		return errors.New("it has more than one row")
 	}
-	if !s.atEnd() && !s.Is(s.tok, "AS") && !s.Is(s.tok, "ON") && !s.Is(s.tok, "RETURNING") {
+	if !s.atEnd() && !s.Is(s.tok, "ON") && !s.Is(s.tok, "RETURNING") {
 		return errors.New("its row is followed by neither an alias nor ON DUPLICATE KEY UPDATE")
 	}
 	for ; !s.atEnd(); s.advance() {
