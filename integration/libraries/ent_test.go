@@ -15,7 +15,7 @@ import (
 
 // These tests call the packages that ent's generated client calls, with the same descriptions.
 
-var petID = sqlgraph.NewFieldSpec("id", field.TypeInt)
+func petID() *sqlgraph.FieldSpec { return sqlgraph.NewFieldSpec("id", field.TypeInt) }
 
 func migratePets(ctx context.Context, drv dialect.Driver, more ...*schema.Column) error {
 	pets := schema.NewTable("pets").
@@ -33,7 +33,7 @@ func migratePets(ctx context.Context, drv dialect.Driver, more ...*schema.Column
 }
 
 func createPet(ctx context.Context, drv dialect.Driver, name string) (id any, err error) {
-	spec := sqlgraph.NewCreateSpec("pets", sqlgraph.NewFieldSpec("id", field.TypeInt))
+	spec := sqlgraph.NewCreateSpec("pets", petID())
 	spec.SetField("name", field.TypeString, name)
 	spec.SetField("age", field.TypeInt, 1)
 	err = sqlgraph.CreateNode(ctx, drv, spec)
@@ -46,7 +46,7 @@ func entCRUD(ctx context.Context, drv *entsql.Driver, name string) error {
 		return err
 	}
 	byID := func(s *entsql.Selector) { s.Where(entsql.EQ(s.C("id"), id)) }
-	update := sqlgraph.NewUpdateSpec("pets", []string{"id", "name", "age"}, petID)
+	update := sqlgraph.NewUpdateSpec("pets", []string{"id", "name", "age"}, petID())
 	update.Predicate = byID
 	update.AddField("age", field.TypeInt, 2)
 	updated, err := sqlgraph.UpdateNodes(ctx, drv, update)
@@ -72,12 +72,7 @@ func entCRUD(ctx context.Context, drv *entsql.Driver, name string) error {
 	if err := errors.Join(err, rows.Close()); err != nil {
 		return err
 	}
-	_, err = createPet(ctx, drv, name)
-	return errors.Join(
-		expect("rows updated", updated, 1),
-		expect("age", age, 3),
-		expect("a second of that name is a duplicate", sqlgraph.IsUniqueConstraintError(err), true),
-	)
+	return errors.Join(expect("rows updated", updated, 1), expect("age", age, 3))
 }
 
 func TestEntMigratesAndServesConcurrentCRUD(t *testing.T) {
@@ -90,6 +85,7 @@ func TestEntMigratesAndServesConcurrentCRUD(t *testing.T) {
 		together(t, workers, func(worker int) error { return entCRUD(ctx, drv, fmt.Sprint("old", worker)) })
 		check(t, migratePets(ctx, drv, &schema.Column{Name: "legs", Type: field.TypeInt, Default: 4}))
 		together(t, workers, func(worker int) error { return entCRUD(ctx, drv, fmt.Sprint("new", worker)) })
+		want(t, "a second of one name is a duplicate", sqlgraph.IsUniqueConstraintError(errorOf(createPet(ctx, drv, "old0"))), true)
 		want(t, "pets", a.Int(t, "SELECT COUNT(*) FROM pets WHERE age = 3 AND legs = 4"), 2*workers)
 		a.wantNoChurn(t)
 	})

@@ -1,6 +1,7 @@
 package libraries
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -149,21 +150,24 @@ func TestGORMServesConcurrentCRUD(t *testing.T) {
 
 func TestGORMRollsBackOnlyTheInnerTransaction(t *testing.T) {
 	eachGORM(t, func(t *testing.T, a app, db *gorm.DB, _ *pooledmysql.Pool) {
+		// The inner ones update, since InnoDB deadlocks on inserts that are undone concurrently.
 		undo := errors.New("undo")
-		add := func(name string, outcome error) func(*gorm.DB) error {
-			return func(tx *gorm.DB) error { return errors.Join(tx.Create(&group{Name: name}).Error, outcome) }
-		}
-		together(t, workers, func(int) error {
+		together(t, workers, func(worker int) error {
+			c := customer{Email: fmt.Sprint(worker), Credit: 1}
+			credit := func(amount int, outcome error) func(*gorm.DB) error {
+				return func(tx *gorm.DB) error {
+					return cmp.Or(tx.Model(&c).Update("credit", gorm.Expr("credit + ?", amount)).Error, outcome)
+				}
+			}
 			return db.Transaction(func(tx *gorm.DB) error {
 				return errors.Join(
-					add("kept", nil)(tx),
-					expect("the inner error comes back", errors.Is(tx.Transaction(add("undone", undo)), undo), true),
-					tx.Transaction(add("kept", nil)),
+					tx.Create(&c).Error,
+					expect("the inner error", tx.Transaction(credit(10, undo)), undo),
+					tx.Transaction(credit(100, nil)),
 				)
 			})
 		})
-		want(t, "rows kept", a.Int(t, "SELECT COUNT(*) FROM `groups` WHERE name = 'kept'"), 2*workers)
-		want(t, "rows undone", a.Int(t, "SELECT COUNT(*) FROM `groups` WHERE name = 'undone'"), 0)
+		want(t, "customers with the right credit", a.Int(t, "SELECT COUNT(*) FROM customers WHERE credit = 101"), workers)
 	})
 }
 
