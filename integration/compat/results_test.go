@@ -49,7 +49,7 @@ func TestServerErrorsArriveBareAndKeepTheSession(t *testing.T) {
 		r.exec(db, "CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3)")
 		id := value[int](r, db, "SELECT CONNECTION_ID()")
 		insert := r.prepare(db, "INSERT INTO t VALUES (?)")
-		for range 3 {
+		for range 8 {
 			r.failsWith(1062, errOf(db.Exec("INSERT INTO t VALUES (1)")))
 			r.failsWith(1062, errOf(db.Exec("INSERT INTO t VALUES (?)", 1)))
 			r.failsWith(1062, errOf(insert.Exec(1)))
@@ -90,7 +90,7 @@ func TestWarningsAndCountsDescribeTheAppsLastStatement(t *testing.T) {
 	same(t, func(r *run) {
 		db := r.open()
 		r.exec(db, "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, s CHAR(1))")
-		for i := range 4 {
+		for i := range 9 { // enough for the statements to be kept
 			r.exec(db, "INSERT IGNORE INTO t (s) VALUES (?)", "too long")
 			if counts := r.noteRows(db.Query("SHOW WARNINGS")); counts[0] != 1 {
 				r.Errorf("%d warnings, want 1", counts[0])

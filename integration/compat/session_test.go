@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"sync"
 	"testing"
 
 	"github.com/pooledmysql/pooledmysql/integration/internal/dbtest"
@@ -132,6 +133,26 @@ func TestASequentialProgramStaysOnOneSession(t *testing.T) {
 		if n := r.server.Connects(r); n != 1 {
 			r.Errorf("%d logins, want 1", n)
 		}
+	})
+}
+
+func TestSetMaxOpenConnsOfOneKeepsConcurrentCallersOnOneSession(t *testing.T) {
+	same(t, func(r *run) {
+		db := r.open()
+		db.SetMaxOpenConns(1)
+		r.exec(db, "SET @n = 0")
+		var callers sync.WaitGroup
+		for range 10 {
+			callers.Go(func() {
+				for range 20 {
+					if _, err := db.Exec("SET @n = @n + 1"); err != nil {
+						r.Error(err)
+					}
+				}
+			})
+		}
+		callers.Wait()
+		expect(r, db, 200, "SELECT @n")
 	})
 }
 

@@ -24,11 +24,14 @@ var lastingStatements = []string{
 	"SET @v = ?",
 }
 
+// prepares returns how many statements q's client has prepared on its session.
 func (r *run) prepares(q querier) int {
 	r.Helper()
-	n, err := strconv.Atoi(r.status(q, "Com_stmt_prepare"))
+	all, err := strconv.Atoi(r.status(q, "Com_stmt_prepare"))
 	r.must(err)
-	return n
+	byTheServer, err := strconv.Atoi(r.status(q, "Com_stmt_reprepare"))
+	r.must(err)
+	return all - byTheServer
 }
 
 // preparesOnce checks that many uses of one sql.Stmt, on each of two connections,

@@ -24,7 +24,7 @@ func TestValuesAndColumnTypesAreTheStockDrivers(t *testing.T) {
 			r.exec(db, "REPLACE INTO v (id, s) VALUES (?, ?)", 2, nil)
 			const query = "SELECT * FROM v WHERE id > ? ORDER BY id"
 			stmt := r.prepare(db, query)
-			for range 3 { // a statement may be kept from its second use on
+			for range 8 { // enough for the statement to be kept
 				counts := slices.Concat(
 					r.noteRows(db.Query("SELECT * FROM v ORDER BY id")), r.noteRows(db.Query(query, 0)), r.noteRows(stmt.Query(0)))
 				if !slices.Equal(counts, []int{2, 2, 2}) {
