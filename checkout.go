@@ -144,7 +144,11 @@ func (c *conn) end(why error, keep bool) {
 	c.session = nil
 }
 
-func release(l lease) { l.ReleaseSilent(l.Conn().Silent()) }
+func release(l lease) {
+	s := l.Conn()
+	s.Park()
+	l.ReleaseSilent(s.Silent())
+}
 
 // IsValid releases the lease and answers false, so the handle is dropped.
 func (c *conn) IsValid() bool {

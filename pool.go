@@ -85,7 +85,7 @@ func newPool(s settings, sessions session.Config) (*Pool, error) {
 	cfg := pool.Config[*session.Session]{
 		Dial:        p.dial,
 		Close:       p.sessions.CloseSession,
-		Check:       func(ctx context.Context, conn *session.Session) error { return conn.Check(ctx) },
+		Check:       checkIdle,
 		Limits:      s.Limits,
 		DialTimeout: s.dialTimeout,
 		Full:        session.Full,
@@ -123,6 +123,12 @@ func (p *Pool) dial(ctx context.Context) (*session.Session, error) {
 	return s, err
 }
 
+func checkIdle(ctx context.Context, s *session.Session) error {
+	s.Unpark()
+	defer s.Park()
+	return s.Check(ctx)
+}
+
 // acquire returns a lease on a connection that the server has not closed. It
 // replaces stale ones itself, because database/sql tries only three times.
 func (p *Pool) acquire(ctx context.Context) (lease, error) {
@@ -135,6 +141,7 @@ func (p *Pool) acquire(ctx context.Context) (lease, error) {
 		if err != nil {
 			return l, err
 		}
+		l.Conn().Unpark()
 		if l.Conn().Peek(ctx) {
 			if !start.IsZero() {
 				p.observers.each(func(o *Observer) func(time.Duration) { return o.Wait }, start)
