@@ -235,7 +235,8 @@ func TestTimeoutsBehindALockDoNotPileUpOnTheServer(t *testing.T) {
 		if peak > poolMax+2 { // one that kills, and one that is leaving
 			t.Errorf("the server had %d sessions under a maximum of %d", peak, poolMax)
 		}
-		dbtest.Eventually(t, "the last kills end", func() bool { return working(t, s) == 0 })
+		a.pool.Drain()
+		dbtest.Eventually(t, "the last kills end", func() bool { return s.Sessions(t) == 0 })
 		unlock()
 		want(t, "updates applied", updates(t, s), 0)
 		want(t, "failed kills", a.pool.Stats().KillFailures, 0)

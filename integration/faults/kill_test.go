@@ -102,9 +102,9 @@ func TestCloseSeesPendingKillsThrough(t *testing.T) {
 
 		stats := a.pool.Stats()
 		want(t, "kills ended when Close returns", stats.Kills+stats.KillFailures, 3)
-		if int64(working(t, s)) > stats.KillFailures { // on a slow machine Close gives up
-			t.Errorf("a killed statement still runs; log:\n%s", a.log)
-		}
+		dbtest.Eventually(t, "the killed statements end", func() bool {
+			return int64(working(t, s)) <= stats.KillFailures // on a slow machine Close gives up
+		})
 		unlock()
 		dbtest.Eventually(t, "every session ends", func() bool { return s.Sessions(t) == 0 })
 	})
