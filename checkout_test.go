@@ -158,29 +158,36 @@ func TestClosingAnUnusedHandleKeepsTheConnection(t *testing.T) {
 }
 
 func TestAUsedHandleNeverMovesToAnotherConnection(t *testing.T) {
-	bubble(t, func(r rig) {
-		outer, err := r.Prepare("UPDATE a")
-		must(r, err)
-		defer outer.Close()
-		tx, err := r.Begin()
-		must(r, err)
-		own, err := tx.Prepare("UPDATE b")
-		must(r, err)
-		defer own.Close()
-		borrowed := tx.Stmt(outer)
-		before := r.server.heard()
+	for name, lose := range map[string]func(rig, *sql.Tx){
+		"restart": func(r rig, _ *sql.Tx) { r.server.restart() },
+		"cancel": func(r rig, tx *sql.Tx) {
+			ctx, cancel := context.WithTimeout(r.Context(), time.Second)
+			defer cancel()
+			is(r, errOf(tx.ExecContext(ctx, "SLEEP 1h")), context.DeadlineExceeded)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, func(r rig) {
+				outer := first(r.Prepare("UPDATE a"))
+				defer outer.Close()
+				tx := first(r.Begin())
+				own, borrowed := first(tx.Prepare("UPDATE b")), tx.Stmt(outer)
+				lose(r, tx)
+				before := r.server.heard()
 
-		r.server.restart()
-		is(r, errOf(own.Exec()), driver.ErrBadConn) // which database/sql tries three times
-		is(r, errOf(borrowed.Exec()), driver.ErrBadConn)
-		if tx.Commit() == nil {
-			r.Error("the commit succeeded")
-		}
-		if after := r.server.heard(); !slices.Equal(after, before) {
-			r.Errorf("ran outside the transaction: %q", after[len(before):])
-		}
-		equal(r, "next connection", connectionOf(r, r.DB), 2)
-	})
+				is(r, errOf(own.Exec()), driver.ErrBadConn) // which database/sql tries three times
+				is(r, errOf(borrowed.Exec()), driver.ErrBadConn)
+				is(r, errOf(tx.Exec("UPDATE c")), driver.ErrBadConn)
+				if tx.Commit() == nil {
+					r.Error("the commit succeeded")
+				}
+				if after := r.server.heard(); !slices.Equal(after, before) {
+					r.Errorf("ran outside the transaction: %q", after[len(before):])
+				}
+				equal(r, "next connection", connectionOf(r, r.DB), 2)
+			})
+		})
+	}
 }
 
 func TestErrBadConnOrAPanicInRawDestroysTheConnection(t *testing.T) {

@@ -51,13 +51,6 @@ var waysToHold = map[string]func(r rig, stmt *sql.Stmt) (held io.Closer, line st
 	},
 }
 
-func first[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func TestHoldersNameTheAppsLineAndItsLastStatement(t *testing.T) {
 	for name, take := range waysToHold {
 		for _, limited := range []bool{false, true} {

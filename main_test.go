@@ -144,6 +144,14 @@ func must(tb testing.TB, err error) {
 	}
 }
 
+// first is for calls whose failure would make the test meaningless.
+func first[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
 func errOf[T any](_ T, err error) error { return err }
 
 func equal[T comparable](tb testing.TB, what string, got, want T) {
