@@ -52,6 +52,7 @@ func run(dsn string) error {
 		})
 	}
 
+	giveUp := time.After(time.Minute)
 	// A service would call SetMax from an admin endpoint, or when its settings change.
 	for _, size := range []int{5, 20, 2} {
 		if err := pool.SetMax(size); err != nil {
@@ -63,6 +64,8 @@ func run(dsn string) error {
 			select {
 			case <-ctx.Done():
 				return context.Cause(ctx)
+			case <-giveUp:
+				return fmt.Errorf("%d connections are open, not %d; %d dials failed", s.Open, size, s.DialFailures)
 			case <-time.After(100 * time.Millisecond):
 			}
 		}
