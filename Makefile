@@ -23,7 +23,7 @@ export DSN
 # Runs a command in every module, and fails at the end if any run failed.
 each = @status=0; for m in $(or $(PKG),$(MODULES)); do echo "$$m: $(1)"; (cd $$m && $(1)) || status=1; done; exit $$status
 
-.PHONY: help demo test test-haproxy test-install lint bench soak fuzz
+.PHONY: help demo test test-haproxy test-install lint tidy bench soak fuzz
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
@@ -50,6 +50,9 @@ lint: $(LINT) ## Run gofmt, go vet and golangci-lint on every module
 	$(call each,$(LINT) run --build-tags $(ALL_TAGS))
 	GOTOOLCHAIN=$(NEWEST_GO) go vet ./...
 	GOTOOLCHAIN=$(NEWEST_GO) $(LINT) run
+
+tidy: ## Run go mod tidy in every module
+	$(call each,go mod tidy)
 
 bench: ## Benchmark beside the stock driver; ARGS=-h lists the flags
 	cd integration && go run ./cmd/bench $(ARGS)
