@@ -1,6 +1,6 @@
 //go:build install
 
-// Package install checks that the committed modules work for somebody outside this checkout,
+// Package install checks that the modules work for somebody outside this checkout,
 // where no replace directive applies. Run it with `make test-install`.
 package install
 
@@ -36,15 +36,13 @@ func TestNewModuleInstallsAndRuns(t *testing.T) {
 	}
 }
 
-// isolate points the library's import path at a copy of this repository's commits, and keeps
+// isolate points the library's import path at a git repository of this checkout, and keeps
 // the user's git settings and module cache out of it.
 func isolate(t *testing.T) {
 	t.Helper()
 	dir := t.TempDir()
-	repository := filepath.Join(dir, "pooledmysql.git")
-	run(t, ".", "git", "clone", "--quiet", "--bare", run(t, ".", "git", "rev-parse", "--show-toplevel"), repository)
-	// CI may have checked out a commit that is on no branch, and go get fetches only branches.
-	run(t, repository, "git", "update-ref", "refs/heads/under-test", "HEAD")
+	repository := filepath.Join(dir, "pooledmysql")
+	run(t, "../..", "sh", "integration/install/testdata/publish.sh", repository)
 
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(dir, "gitconfig"))
