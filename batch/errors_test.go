@@ -186,8 +186,8 @@ func TestOutcomesAreTrueAndInOrderWhateverHappens(t *testing.T) {
 			written, latest := map[int]bool{}, map[int]int{}
 			for _, v := range atClose {
 				id := int(v.(int64))
-				if id <= latest[id/calls] {
-					t.Fatalf("seed %d: row %d was written after %d", seed, id, latest[id/calls])
+				if before, ok := latest[id/calls]; ok && id <= before {
+					t.Fatalf("seed %d: row %d was written after %d", seed, id, before)
 				}
 				written[id], latest[id/calls] = true, id
 			}

@@ -227,7 +227,7 @@ func (c *conn) apply(text string, values []any) {
 func (c *conn) QueryContext(_ context.Context, text string, _ []driver.NamedValue) (driver.Rows, error) {
 	switch {
 	case strings.Contains(text, "information_schema"):
-		return &rows{[]driver.Value{"BASE TABLE", "InnoDB", true, false, false}}, nil
+		return &rows{[]driver.Value{"BASE TABLE", "InnoDB", true, false, false, false}}, nil
 	case strings.Contains(text, "@@autocommit"):
 		return &rows{[]driver.Value{true, true, false, c.s.maxPacket}}, nil
 	case strings.Contains(text, "@@sql_mode"):

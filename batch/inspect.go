@@ -42,7 +42,7 @@ func inspect(db *sql.DB, insert *sqltext.Insert) (t target, err error) {
 	if err := t.inspectSession(ctx, conn); err != nil {
 		return t, err
 	}
-	err = t.inspectTable(ctx, conn, insert.Table)
+	err = t.inspectTable(ctx, conn, insert)
 	return t, err
 }
 
@@ -64,23 +64,26 @@ func (t *target) inspectSession(ctx context.Context, conn *sql.Conn) error {
 	return nil
 }
 
-func (t *target) inspectTable(ctx context.Context, conn *sql.Conn, table sqltext.Table) error {
+func (t *target) inspectTable(ctx context.Context, conn *sql.Conn, insert *sqltext.Insert) error {
 	// Each look-up names the table itself, or MariaDB would open every table.
 	const schema = "COALESCE(NULLIF(?, ''), DATABASE())"
 	const query = `
 		SELECT TABLE_TYPE, COALESCE(t.ENGINE, ''), TRANSACTIONS <=> 'YES',
 			EXISTS (SELECT 1 FROM information_schema.TRIGGERS
 				WHERE EVENT_OBJECT_SCHEMA = ` + schema + ` AND EVENT_OBJECT_TABLE = ?),
+			VERSION() LIKE '%MariaDB%' AND EXISTS (SELECT 1 FROM information_schema.TABLE_CONSTRAINTS
+				WHERE TABLE_SCHEMA = ` + schema + ` AND TABLE_NAME = ? AND CONSTRAINT_TYPE = 'CHECK'),
 			EXISTS (SELECT 1 FROM information_schema.COLUMNS
 				WHERE TABLE_SCHEMA = ` + schema + ` AND TABLE_NAME = ? AND DATA_TYPE = 'bit')
 		FROM information_schema.TABLES t LEFT JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE
 		WHERE TABLE_SCHEMA = ` + schema + ` AND TABLE_NAME = ?`
 	var (
-		kind, engine            string
-		transactional, triggers bool
+		kind, engine                           string
+		transactional, triggers, mariaDBChecks bool
+		table                                  = insert.Table
 	)
-	err := conn.QueryRowContext(ctx, query, slices.Repeat([]any{table.Schema, table.Name}, 3)...).
-		Scan(&kind, &engine, &transactional, &triggers, &t.hasBits)
+	err := conn.QueryRowContext(ctx, query, slices.Repeat([]any{table.Schema, table.Name}, 4)...).
+		Scan(&kind, &engine, &transactional, &triggers, &mariaDBChecks, &t.hasBits)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return fmt.Errorf("table %q is not in information_schema, so it may be a temporary table", table.Name)
@@ -92,6 +95,9 @@ func (t *target) inspectTable(ctx context.Context, conn *sql.Conn, table sqltext
 		return fmt.Errorf("table %q uses %s, which cannot roll back a failed batch", table.Name, engine)
 	case triggers:
 		return fmt.Errorf("table %q has a trigger, whose work may outlast a failed batch and be done twice", table.Name)
+	case mariaDBChecks && insert.Ignore:
+		return fmt.Errorf("table %q has a CHECK or a JSON column, whose failure MariaDB reports for one row and IGNORE hides for several: "+
+			"skip duplicates with ON DUPLICATE KEY UPDATE instead", table.Name)
 	}
 	return nil
 }

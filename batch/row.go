@@ -8,6 +8,7 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"time"
@@ -43,6 +44,9 @@ func (s *statements) newRow(ctx context.Context, args []any) (*row, error) {
 		}
 		r.values[i] = v
 		r.size += sizeOf(v)
+		if f, ok := v.(float64); ok && (math.IsNaN(f) || math.IsInf(f, 0)) {
+			r.maxBatch = 1 // interpolateParams spells it as a name, and the error blames the statement
+		}
 	}
 	if r.size > s.maxBytes {
 		r.maxBatch = 1 // the server may hang up on it

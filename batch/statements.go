@@ -1,8 +1,10 @@
 package batch
 
 import (
+	"math"
 	"math/bits"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pooledmysql/pooledmysql/internal/sqltext"
@@ -54,7 +56,7 @@ func (s *statements) fit(rows []*row) int {
 	return 1 << log2(max(n, 1))
 }
 
-// isOddForBits reports whether v may spell an integer that no BIT column holds.
+// isOddForBits reports whether v spells a number that no BIT column holds.
 // MySQL refuses such a string alone, and beside some other rows stores its bytes.
 func isOddForBits(v any) bool {
 	var text string
@@ -64,9 +66,8 @@ func isOddForBits(v any) bool {
 	case []byte:
 		text = string(v)
 	}
-	text = strings.TrimSpace(text)
-	digits, negative := strings.CutPrefix(text, "-")
-	return strings.Trim(digits, "+0123456789") == "" && (negative || len(digits) >= len("18446744073709551616"))
+	number, _ := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	return number < 0 || number >= math.MaxUint64
 }
 
 // bind returns the text and the arguments for rows, whose number is a power of two.

@@ -8,6 +8,7 @@ import (
 // Insert is an INSERT or REPLACE of one row, cut so that the row can be repeated.
 type Insert struct {
 	Table        Table
+	Ignore       bool
 	Placeholders int // all of them are in the row
 
 	head, row, tail string
@@ -30,8 +31,8 @@ func SplitInsert(text string) (*Insert, error) {
 	}
 	s := splitter{classifier{Lexer: NewLexer(text, 0)}}
 	s.advance()
-	table, err := s.head()
-	if err != nil {
+	in := &Insert{}
+	if err := s.head(in); err != nil {
 		return nil, err
 	}
 	start := s.tok.Start
@@ -52,10 +53,10 @@ func SplitInsert(text string) (*Insert, error) {
 	if Classify(unaliased) != 0 {
 		return nil, errors.New("it uses a user variable, a stored function or the session's state, which rows would share")
 	}
-	in := &Insert{table, placeholders, text[:start], text[start:end], text[end:]}
+	in.Placeholders, in.head, in.row, in.tail = placeholders, text[:start], text[start:end], text[end:]
 	if !typesAreFixed(in.row) {
 		return nil, errors.New("a placeholder inside an expression could be read as another type beside other rows: " +
-			"state its type, as in FROM_UNIXTIME(CAST(? AS SIGNED))")
+			"cast it to a number, string or time, as in FROM_UNIXTIME(CAST(? AS SIGNED))")
 	}
 	return in, nil
 }
@@ -84,7 +85,7 @@ func typesAreFixed(row string) bool {
 			first, last := l.Is(before, "("), l.Is(after, ",") || l.Is(after, ")")
 			_, asString := takesString.find(l.Text(function))
 			whole := depth == 1 && (first || l.Is(before, ",")) && last
-			cast := first && l.Is(function, "CAST") && l.Is(after, "AS")
+			cast := first && l.Is(function, "CAST") && l.Is(after, "AS") && !l.Is(ahead.NextCode(), "JSON")
 			if fixed := whole || cast || first && last && asString; !fixed {
 				return false
 			}
@@ -113,36 +114,37 @@ func checkTokens(text string) error {
 
 type splitter struct{ classifier }
 
-// head reads up to the row, and returns the table.
-func (s *splitter) head() (Table, error) {
+// head reads up to the row, and notes the table and IGNORE.
+func (s *splitter) head(in *Insert) error {
 	if !s.accept("INSERT") && !s.accept("REPLACE") {
-		return Table{}, errors.New("it is not an INSERT or a REPLACE")
+		return errors.New("it is not an INSERT or a REPLACE")
 	}
 	if s.accept("DELAYED") {
-		return Table{}, errors.New("DELAYED answers before the row is written")
+		return errors.New("DELAYED answers before the row is written")
 	}
-	for _, optional := range [...]string{"LOW_PRIORITY", "HIGH_PRIORITY", "IGNORE", "INTO"} {
-		s.accept(optional)
-	}
-	table := Table{Name: s.Name(s.tok)}
+	s.accept("LOW_PRIORITY")
+	s.accept("HIGH_PRIORITY")
+	in.Ignore = s.accept("IGNORE")
+	s.accept("INTO")
+	in.Table = Table{Name: s.Name(s.tok)}
 	if s.advance(); s.accept(".") {
-		table = Table{Schema: table.Name, Name: s.Name(s.tok)}
+		in.Table = Table{Schema: in.Table.Name, Name: s.Name(s.tok)}
 		s.advance()
 	}
-	if table.Name == "" {
-		return Table{}, errors.New("it names no table")
+	if in.Table.Name == "" {
+		return errors.New("it names no table")
 	}
 	var inPartitions int
 	if s.accept("PARTITION") {
 		inPartitions, _ = s.parentheses()
 	}
 	if inColumns, _ := s.parentheses(); inPartitions+inColumns > 0 {
-		return Table{}, errPlaceholderName
+		return errPlaceholderName
 	}
 	if !s.accept("VALUES") && !s.accept("VALUE") {
-		return Table{}, errors.New("it has no VALUES: write it as (a, b) VALUES (?, ?)")
+		return errors.New("it has no VALUES: write it as (a, b) VALUES (?, ?)")
 	}
-	return table, nil
+	return nil
 }
 
 // parentheses passes over a group in parentheses. It returns how many

@@ -64,6 +64,7 @@ var unsplittable = []struct{ text, cause string }{
 	{"INSERT INTO t VALUES (COALESCE(1, ?, 0))", "CAST"},
 	{"INSERT INTO t VALUES (FROM_UNIXTIME(?))", "CAST"},
 	{"INSERT INTO t VALUES (CAST(? + 1 AS SIGNED))", "CAST"},
+	{"INSERT INTO t VALUES (CAST(? AS JSON))", "CAST"},
 	{"INSERT INTO t VALUES (UNHEX(? + 1))", "CAST"},
 }
 
