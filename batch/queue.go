@@ -1,7 +1,9 @@
 package batch
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 )
 
@@ -98,7 +100,9 @@ func (w *Writer) send(ctx context.Context) {
 		}
 		conn.Close()
 	}
-	w.finish(b, again, err)
+	for _, r := range w.finish(b, again, err) {
+		r.wake() // with the lock free, since each is likely to want it next
+	}
 }
 
 // take ends a sender's wait for a connection, and returns its batch if it wants
@@ -120,8 +124,8 @@ func (w *Writer) take(wanted bool) *batch {
 		rows[i] = w.queue.Remove(w.queue.Front()).(*row)
 	}
 	b := newBatch(rows)
-	for _, r := range rows {
-		r.place, r.batch = nil, b
+	for i, r := range rows {
+		r.place, r.batch, r.key.arrival = nil, b, i
 	}
 	return b
 }
@@ -135,6 +139,7 @@ func (w *Writer) nextBatchLocked() int {
 		e = e.Next()
 		if r.ctx.Err() != nil {
 			w.settleLocked(r, r.ctx.Err())
+			r.wake()
 			continue
 		}
 		if limit = min(limit, r.maxBatch); n >= limit {
@@ -149,30 +154,33 @@ func (w *Writer) nextBatchLocked() int {
 }
 
 // finish ends a sender. The rows of its batch go back to the front of the queue
-// if they are to be tried again, and otherwise get err, or else their own outcomes.
-func (w *Writer) finish(b *batch, again retry, err error) {
+// if they are to be tried again. It settles the others, and returns them.
+func (w *Writer) finish(b *batch, again retry, err error) (settled []*row) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	defer w.dispatchLocked()
 	w.senders--
 	if b == nil {
-		return
+		return nil
 	}
 	b.cancel()
-	for i := range b.rows {
-		switch r := b.rows[len(b.rows)-1-i]; {
-		case again != never && r.ctx.Err() != nil:
-			w.settleLocked(r, r.ctx.Err())
-		case again != never:
-			r.retries++
-			r.maxBatch = again.maxBatch(len(b.rows))
-			r.place, r.batch, r.err = w.queue.PushFront(r), nil, nil
-		case err != nil:
-			w.settleLocked(r, err)
-		default:
-			w.settleLocked(r, r.err)
+	if again == never {
+		for _, r := range b.rows {
+			w.settleLocked(r, cmp.Or(err, r.err))
 		}
+		return b.rows
 	}
+	for _, r := range slices.Backward(b.rows) {
+		if err := r.ctx.Err(); err != nil {
+			w.settleLocked(r, err)
+			settled = append(settled, r)
+			continue
+		}
+		r.retries++
+		r.maxBatch = again.maxBatch(len(b.rows))
+		r.place, r.batch, r.err = w.queue.PushFront(r), nil, nil
+	}
+	return settled
 }
 
 // settleLocked gives r its outcome.
@@ -181,7 +189,6 @@ func (w *Writer) settleLocked(r *row, err error) {
 		w.queue.Remove(r.place)
 	}
 	r.place, r.batch, r.err = nil, nil, err
-	close(r.done)
 }
 
 // leave returns what the caller of r is told when its context has ended.

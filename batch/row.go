@@ -1,24 +1,19 @@
 package batch
 
 import (
-	"bytes"
 	"cmp"
 	"container/list"
 	"context"
-	"database/sql/driver"
-	"encoding/json"
 	"fmt"
 	"math"
-	"reflect"
-	"slices"
-	"time"
 )
 
-// A row is one call of Exec. It is in the queue, in a batch, or done.
+// A row is one call of Exec. It is in the queue, in a batch, or settled.
 type row struct {
 	ctx    context.Context
 	values []any
-	size   int // about how many bytes it adds to a statement
+	size   int // the most bytes that it adds to a statement
+	key    key
 
 	// Guarded by Writer.mu.
 	place    *list.Element // set while in the queue
@@ -26,23 +21,28 @@ type row struct {
 	maxBatch int           // the largest batch that it may join
 	retries  int
 
-	err  error // its batch's to write, until done is closed
-	done chan struct{}
+	err     error         // written by its batch's sender, and final once it is settled
+	settled chan struct{} // gets one token, after which only the caller has the row
 }
 
 // newRow converts and copies args on the caller's goroutine, so that a Valuer's
 // error or panic is that caller's alone and nothing of the caller's is read later.
-func (s *statements) newRow(ctx context.Context, args []any) (*row, error) {
+func (w *Writer) newRow(ctx context.Context, args []any) (*row, error) {
+	s := w.statements
 	if len(args) != s.placeholders {
 		return nil, fmt.Errorf("batch: expected %d arguments, got %d", s.placeholders, len(args))
 	}
-	r := &row{ctx: ctx, values: make([]any, len(args)), size: s.rowText, maxBatch: maxBatchRows, done: make(chan struct{})}
+	r, _ := w.spareRows.Get().(*row)
+	if r == nil {
+		r = &row{settled: make(chan struct{}, 1)}
+	}
+	r.ctx, r.size, r.maxBatch = ctx, s.rowText, maxBatchRows
 	for i, arg := range args {
 		v, err := convert(arg)
 		if err != nil {
 			return nil, fmt.Errorf("batch: converting argument $%d: %w", i+1, err)
 		}
-		r.values[i] = v
+		r.values = append(r.values, v)
 		r.size += sizeOf(v)
 		if f, ok := v.(float64); ok && (math.IsNaN(f) || math.IsInf(f, 0)) {
 			r.maxBatch = 1 // interpolateParams spells it as a name, and the error blames the statement
@@ -51,99 +51,50 @@ func (s *statements) newRow(ctx context.Context, args []any) (*row, error) {
 	if r.size > s.maxBytes {
 		r.maxBatch = 1 // the server may hang up on it
 	}
+	if len(args) > 0 {
+		r.key = keyOf(r.values[0])
+	}
 	return r, nil
 }
 
-// convert returns the value that the stock driver would send for arg. That
-// driver differs from the default in keeping unsigned integers and raw JSON.
-func convert(arg any) (any, error) {
-	switch v := arg.(type) {
-	case nil, int64, uint64, float64, bool, string, time.Time:
-		return arg, nil
-	case int:
-		return int64(v), nil
-	case []byte:
-		if v == nil {
-			return nil, nil
-		}
-		return bytes.Clone(v), nil
-	case json.RawMessage:
-		if v == nil {
-			return nil, nil
-		}
-		return slices.Clone(v), nil
-	}
-	rv := reflect.ValueOf(arg)
-	isPointer := rv.Kind() == reflect.Pointer
-	valuer, isValuer := arg.(driver.Valuer)
-	switch {
-	case isPointer && rv.IsNil() && (!isValuer || rv.Type().Elem().Implements(reflect.TypeFor[driver.Valuer]())):
-		return nil, nil
-	case isValuer:
-		v, err := valuer.Value()
-		if err != nil {
-			return nil, err
-		}
-		if _, unsigned := v.(uint64); !unsigned && !driver.IsValue(v) {
-			return nil, fmt.Errorf("non-Value type %T returned from Value", v)
-		}
-		return convertPlain(v)
-	case isPointer:
-		return convert(rv.Elem().Interface())
-	}
-	return convertPlain(arg)
+// wake tells the caller that r is settled.
+func (r *row) wake() { r.settled <- struct{}{} }
+
+// recycle returns the outcome of a row whose token has been taken.
+func (w *Writer) recycle(r *row) error {
+	err := r.err
+	clear(r.values)
+	*r = row{values: r.values[:0], settled: r.settled}
+	w.spareRows.Put(r)
+	return err
 }
 
-// convertPlain converts a value by its kind.
-func convertPlain(arg any) (any, error) {
-	if rv := reflect.ValueOf(arg); rv.CanUint() && rv.Kind() != reflect.Uintptr {
-		return rv.Uint(), nil
-	}
-	v, err := driver.DefaultParameterConverter.ConvertValue(arg)
-	if b, ok := v.([]byte); ok {
-		return convert(b)
-	}
-	return v, err
+// A key orders the rows of a batch by their first value, which is most often the
+// table's key, so that batches take their locks in the same order and do not
+// deadlock. The callers of a batch all wait at once, so any order is a true one.
+type key struct {
+	number  uint64
+	text    string
+	arrival int
 }
 
-// sizeOf returns the most bytes that v takes as a parameter, or as a literal
-// under interpolateParams, where escapes can double its length.
-func sizeOf(v any) int {
-	const fixed = 32 // a number or a time, or a string's framing
+func keyOf(v any) key {
 	switch v := v.(type) {
-	case string:
-		return fixed + 2*len(v)
-	case []byte:
-		return fixed + 2*len(v)
-	case json.RawMessage:
-		return fixed + 2*len(v)
-	}
-	return fixed
-}
-
-// byFirstValue orders rows by what is most often their key, so that batches take
-// their locks in the same order and do not deadlock. The callers of a batch all
-// wait at once, so none can tell.
-func byFirstValue(a, b *row) int {
-	if len(a.values) == 0 {
-		return 0
-	}
-	switch x := a.values[0].(type) {
 	case int64:
-		return compareWith(x, b.values[0], cmp.Compare)
+		return key{number: uint64(v)}
 	case uint64:
-		return compareWith(x, b.values[0], cmp.Compare)
+		return key{number: v}
 	case string:
-		return compareWith(x, b.values[0], cmp.Compare)
+		return key{text: v}
 	case []byte:
-		return compareWith(x, b.values[0], bytes.Compare)
+		return key{text: string(v[:min(len(v), 64)])}
 	}
-	return 0
+	return key{}
 }
 
-func compareWith[T any](x T, other any, compare func(x, y T) int) int {
-	if y, ok := other.(T); ok {
-		return compare(x, y)
+func byKey(a, b *row) int {
+	if a.key.number != b.key.number {
+		return cmp.Compare(a.key.number, b.key.number)
 	}
-	return 0
+	return cmp.Or(cmp.Compare(a.key.text, b.key.text), a.key.arrival-b.key.arrival)
 }

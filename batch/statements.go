@@ -15,6 +15,7 @@ import (
 const (
 	maxStatementRows         = 256
 	maxStatementPlaceholders = 1024
+	maxStatementText         = 16 << 10
 	maxStatementBytes        = 1 << 20
 )
 
@@ -37,7 +38,7 @@ func newStatements(insert *sqltext.Insert, t target) *statements {
 		maxBytes:     min(t.maxPacket-len(one), maxStatementBytes),
 		hasBits:      t.hasBits,
 	}
-	for n := 2; n <= maxStatementRows && n*s.placeholders <= maxStatementPlaceholders && n*s.rowText <= s.maxBytes; n *= 2 {
+	for n := 2; n <= maxStatementRows && n*s.placeholders <= maxStatementPlaceholders && len(one)+n*s.rowText <= maxStatementText; n *= 2 {
 		s.texts = append(s.texts, insert.Repeat(n))
 	}
 	return s
@@ -70,13 +71,7 @@ func isOddForBits(v any) bool {
 	return number < 0 || number >= math.MaxUint64
 }
 
-// bind returns the text and the arguments for rows, whose number is a power of two.
-func (s *statements) bind(rows []*row) (text string, args []any) {
-	args = make([]any, 0, len(rows)*s.placeholders)
-	for _, r := range rows {
-		args = append(args, r.values...)
-	}
-	return s.texts[log2(len(rows))], args
-}
+// text returns the statement for a number of rows that is a power of two.
+func (s *statements) text(rows int) string { return s.texts[log2(rows)] }
 
 func log2(n int) int { return bits.Len(uint(n)) - 1 }

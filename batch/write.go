@@ -54,7 +54,7 @@ func (w *Writer) write(conn *sql.Conn, b *batch) (retry, error) {
 
 // writeAlone sends one row as a plain Exec would.
 func (w *Writer) writeAlone(ctx context.Context, conn *sql.Conn, r *row) (retry, error) {
-	_, err := conn.ExecContext(ctx, w.statements.texts[0], r.values...)
+	_, err := conn.ExecContext(ctx, w.statements.text(1), r.values...)
 	switch {
 	case err == nil:
 		return never, nil
@@ -79,7 +79,7 @@ func (w *Writer) insertAll(ctx context.Context, conn *sql.Conn, rows []*row) err
 	}
 	tx := transaction{conn: conn, statements: w.statements}
 	rows = slices.Clone(rows)
-	slices.SortStableFunc(rows, byFirstValue)
+	slices.SortFunc(rows, byKey)
 	for {
 		rows = slices.DeleteFunc(rows, func(r *row) bool {
 			r.err = r.ctx.Err()
@@ -102,14 +102,18 @@ func (w *Writer) insertAll(ctx context.Context, conn *sql.Conn, rows []*row) err
 type transaction struct {
 	conn       *sql.Conn
 	statements *statements
-	undoable   bool // checkUndoable has passed
+	args       []any // kept from statement to statement
+	undoable   bool  // checkUndoable has passed
 }
 
 // insert sends rows in one statement, and halves that until each bad row stands
 // alone. So a caller's error is the server's answer to its row and no other.
 func (tx *transaction) insert(ctx context.Context, rows []*row) error {
-	text, args := tx.statements.bind(rows)
-	_, err := tx.conn.ExecContext(ctx, text, args...)
+	tx.args = tx.args[:0]
+	for _, r := range rows {
+		tx.args = append(tx.args, r.values...)
+	}
+	_, err := tx.conn.ExecContext(ctx, tx.statements.text(len(rows)), tx.args...)
 	if !isAboutRow(err) {
 		return err
 	}

@@ -39,6 +39,7 @@ type Writer struct {
 	connections int
 	room        chan struct{} // holds a token for each Exec that was let in
 	running     sync.WaitGroup
+	spareRows   sync.Pool   // garbage is dear when each collection scans thousands of callers' stacks
 	unbatchable atomic.Bool // a rollback left writes behind, so every row goes alone
 
 	mu         sync.Mutex
@@ -89,16 +90,20 @@ func (w *Writer) Exec(ctx context.Context, args ...any) error {
 		return err
 	}
 	defer func() { <-w.room }()
-	r, err := w.statements.newRow(ctx, args)
+	r, err := w.newRow(ctx, args)
 	if err != nil {
 		return err
 	}
 	if err := w.submit(r); err != nil {
 		return err
 	}
+	if ctx.Done() == nil { // a select costs several times as much
+		<-r.settled
+		return w.recycle(r)
+	}
 	select {
-	case <-r.done:
-		return r.err
+	case <-r.settled:
+		return w.recycle(r)
 	case <-ctx.Done():
 		return w.leave(r)
 	}
@@ -108,6 +113,11 @@ func (w *Writer) Exec(ctx context.Context, args ...any) error {
 func (w *Writer) enter(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	select {
+	case w.room <- struct{}{}:
+		return nil
+	default:
 	}
 	select {
 	case w.room <- struct{}{}:
