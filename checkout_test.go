@@ -260,18 +260,24 @@ func TestAFailedCallIsNotRepeatedUnlessNothingWasSent(t *testing.T) {
 	})
 }
 
-func TestStmtCloseSendsNothingOnAConnectionThatAnotherHolds(t *testing.T) {
-	for _, cache := range []int{0, 8} {
-		bubble(t, func(r rig) {
-			stmt, err := r.Prepare("DO ?")
-			must(r, err)
-			must(r, errOf(stmt.Exec(1)))
-			r.hold()
-			before := len(r.server.heard())
-			must(r, stmt.Close())
-			equal(r, "statements heard", len(r.server.heard()), before)
-		}, pooledmysql.WithMax(1), pooledmysql.WithStmtCache(cache))
-	}
+// database/sql closes a handle's statements after IsValid, when the next waiter
+// may have the connection. Raw lets a test choose that order.
+func TestStmtCloseSendsNothingDuringOrAfterTheLease(t *testing.T) {
+	bubble(t, func(r rig) {
+		var early, late driver.Stmt
+		conn := r.hold()
+		must(r, conn.Raw(func(c any) error {
+			early, late = first(c.(driver.Conn).Prepare("DO 1")), first(c.(driver.Conn).Prepare("DO 2"))
+			return early.Close()
+		}))
+		equal(r, "statements heard", len(r.server.heard()), 2)
+
+		must(r, conn.Close())
+		next := r.hold()
+		before := len(r.server.heard())
+		must(r, errors.Join(late.Close(), next.PingContext(r.Context())))
+		equal(r, "statements heard", len(r.server.heard()), before)
+	}, pooledmysql.WithMax(1))
 }
 
 func TestWithoutACacheNoStatementOutlivesItsLease(t *testing.T) {

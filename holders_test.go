@@ -27,14 +27,14 @@ func (f closerFunc) Close() error { return f() }
 // waysToHold each take a connection on the line that they return.
 var waysToHold = map[string]func(r rig, stmt *sql.Stmt) (held io.Closer, line string){
 	"DB.Query": func(r rig, _ *sql.Stmt) (io.Closer, string) {
-		return first(r.Query("SELECT id FROM t WHERE pin = 1234")), here() //nolint:rowserrcheck // held, not read
+		return first(r.Query("SELECT id FROM t WHERE pin = 1234")), here()
 	},
 	"DB.QueryRow": func(r rig, _ *sql.Stmt) (io.Closer, string) {
 		row, line := r.QueryRow("SELECT id FROM t WHERE pin = ?", 1234), here()
 		return closerFunc(func() error { return row.Scan(new(int)) }), line
 	},
 	"Stmt.Query": func(_ rig, stmt *sql.Stmt) (io.Closer, string) {
-		return first(stmt.Query(1234)), here() //nolint:rowserrcheck // held, not read
+		return first(stmt.Query(1234)), here()
 	},
 	"Tx": func(r rig, stmt *sql.Stmt) (io.Closer, string) {
 		tx, line := first(r.Begin()), here()

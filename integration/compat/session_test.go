@@ -160,7 +160,7 @@ func TestASecondQueryOverOpenRowsFailsAsOnTheStockDriver(t *testing.T) {
 	same(t, func(r *run) {
 		db := r.open()
 		tx := r.begin(db, nil)
-		rows, err := tx.Query("SELECT 1 UNION SELECT 2")
+		rows, err := tx.Query("SELECT 1 UNION SELECT 2") //nolint:rowserrcheck // left unread on purpose
 		r.must(err)
 		defer rows.Close()
 		r.fails(errOf(tx.Exec("DO 0")))
