@@ -1,6 +1,7 @@
 package reuse
 
 import (
+	"cmp"
 	"errors"
 	"hash/maphash"
 	"strings"
@@ -34,23 +35,26 @@ func parseColumns(create string) *columns {
 		tok = lex.Next()
 	}
 	c := &columns{byName: map[string]family{}}
+	tableCharset := defaultCharset(create)
 	for tok.Kind != sqltext.End && !lex.Is(tok, ")") {
 		if tok = lex.Next(); tok.Kind == sqltext.Word && opensKey(lex.Text(tok)) {
 			break
 		}
-		name, f := strings.ToLower(lex.Name(tok)), familyOf(lex.Text(lex.Next()))
+		name, columnType := strings.ToLower(lex.Name(tok)), lex.Text(lex.Next())
 		if _, twice := c.byName[name]; twice || name == "" {
 			return unreadable
 		}
+		var charset string
+		tok, charset = restOfColumn(&lex)
+		f := familyOf(columnType, cmp.Or(charset, tableCharset))
 		c.byName[strings.Clone(name)], c.row = f, append(c.row, f)
-		tok = endOfItem(&lex)
 	}
 	if tok.Kind == sqltext.End {
 		return unreadable
 	}
 	// What follows the columns changes with every insert: AUTO_INCREMENT=n.
 	body := create[:tok.Start]
-	if c.digest = maphash.String(seed, body); strings.Contains(body, "INVISIBLE") {
+	if c.digest = maphash.String(seed, body+tableCharset); strings.Contains(body, "INVISIBLE") {
 		c.row = nil
 	}
 	return c
@@ -66,12 +70,26 @@ func opensKey(word string) bool {
 	return false
 }
 
-// endOfItem returns the comma or parenthesis that ends a column, or the End.
-func endOfItem(lex *sqltext.Lexer) sqltext.Token {
+// defaultCharset returns the table's character set, or "" under an sql_mode that
+// leaves the table's options out.
+func defaultCharset(create string) string {
+	_, options, _ := strings.Cut(create, "\n) ") // no string holds a bare line break
+	_, charset, _ := strings.Cut(options, " DEFAULT CHARSET=")
+	if end := strings.IndexAny(charset, " \n"); end >= 0 {
+		return charset[:end]
+	}
+	return charset
+}
+
+// restOfColumn returns the comma or parenthesis that ends a column, or the End,
+// and the column's own character set if it has one.
+func restOfColumn(lex *sqltext.Lexer) (end sqltext.Token, charset string) {
 	for depth := 0; ; {
 		switch tok := lex.Next(); {
 		case tok.Kind == sqltext.End, depth == 0 && (lex.Is(tok, ",") || lex.Is(tok, ")")):
-			return tok
+			return tok, charset
+		case depth == 0 && lex.Is(tok, "CHARACTER") && lex.Is(lex.Next(), "SET"):
+			charset = lex.Name(lex.Next())
 		case lex.Is(tok, "("):
 			depth++
 		case lex.Is(tok, ")"):

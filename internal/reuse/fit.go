@@ -1,71 +1,12 @@
 package reuse
 
 import (
-	"database/sql/driver"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/pooledmysql/pooledmysql/internal/sqltext"
 )
-
-// Types has one code for each argument of a call. A statement is reused only
-// for calls whose Types are equal.
-type Types []byte
-
-// The codes.
-const (
-	argNull     = 'n'
-	argInt      = 'i'
-	argUint     = 'u'
-	argBool     = 'b'
-	argFloat    = 'f'
-	argString   = 's' // or bytes, which are sent alike
-	argTime     = 't'
-	argZeroTime = 'z' // sent as 0000-00-00, which a server may not take for a date
-	argOther    = '?'
-)
-
-// TypesOf returns the Types of args, in buf's memory if there is room.
-func TypesOf(args []driver.NamedValue, buf Types) Types {
-	buf = buf[:0]
-	for i := range min(len(args), maxParams+1) {
-		buf = append(buf, typeOf(args[i].Value))
-	}
-	return buf
-}
-
-func typeOf(v driver.Value) byte {
-	switch v := v.(type) {
-	case nil:
-		return argNull
-	case int64:
-		return argInt
-	case uint64:
-		return argUint
-	case bool:
-		return argBool
-	case float64:
-		return argFloat
-	case string:
-		return argString
-	case []byte:
-		if v == nil {
-			return argNull
-		}
-		return argString
-	case json.RawMessage:
-		return typeOf([]byte(v))
-	case time.Time:
-		if v.IsZero() {
-			return argZeroTime
-		}
-		return argTime
-	}
-	return argOther
-}
 
 // A family is a set of column types that treat arguments alike.
 type family uint8
@@ -75,14 +16,16 @@ const (
 	integers
 	decimals
 	floats
-	texts
-	enums
+	texts       // binary, or in a character set that has every character
+	basicTexts  // in utf8mb3
+	narrowTexts // in any other character set
 	dates
 	documents
 	families
 )
 
-func familyOf(columnType string) family {
+// familyOf returns the family of a column type. charset matters only to text.
+func familyOf(columnType, charset string) family {
 	switch strings.ToLower(columnType) {
 	case "tinyint", "smallint", "mediumint", "int", "bigint":
 		return integers
@@ -90,11 +33,16 @@ func familyOf(columnType string) family {
 		return decimals
 	case "float", "double":
 		return floats
-	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext",
-		"binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob":
+	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob":
 		return texts
-	case "enum":
-		return enums
+	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum":
+		switch charset {
+		case "utf8mb4":
+			return texts
+		case "utf8mb3", "utf8":
+			return basicTexts
+		}
+		return narrowTexts
 	case "date", "datetime", "timestamp":
 		return dates
 	case "json":
@@ -106,11 +54,14 @@ func familyOf(columnType string) family {
 // fitting lists the codes that fit each family, for each use. An entry belongs
 // here only once the differential test covers it.
 var fitting = [...][families]string{
-	sqltext.Compared: {otherFamily: "", integers: "niub", decimals: "niubf", floats: "nf", texts: "ns", enums: "ns", dates: "ntz"},
-	sqltext.Stored:   {otherFamily: "n", integers: "niub", decimals: "niubf", floats: "nf", texts: "ns", enums: "ns", dates: "ntz", documents: "ns"},
-	sqltext.Pattern:  {texts: "ns"},
-	sqltext.Added:    {integers: "i", decimals: "if", floats: "f"},
-	sqltext.Limit:    {otherFamily: "iu"},
+	sqltext.Compared: {integers: "niub", decimals: "niubfs", floats: "nfi", texts: "ns", basicTexts: "ns", narrowTexts: "ns", dates: "ntz"},
+	sqltext.Stored: {
+		integers: "niub", decimals: "niubfs", floats: "nfi", texts: "ns", basicTexts: "ns", narrowTexts: "ns", dates: "ntz",
+		documents: "ns", otherFamily: "n",
+	},
+	sqltext.Pattern: {texts: "ns", basicTexts: "ns", narrowTexts: "ns"},
+	sqltext.Added:   {integers: "i", decimals: "ifs", floats: "fi"},
+	sqltext.Limit:   {otherFamily: "iu"},
 }
 
 var (
@@ -118,29 +69,34 @@ var (
 	errArgCount    = errors.New("the arguments do not match the placeholders")
 )
 
-// fit returns why a call does not fit the columns of its tables, or nil.
-func fit(shape *sqltext.Shape, tables []*columns, types Types) error {
+// fit returns why calls of these types do not fit the columns of their tables.
+// If they do, the guards say which values do not.
+func fit(shape *sqltext.Shape, tables []*columns, types Types) (guards, error) {
 	if len(types) != len(shape.Params) {
-		return errArgCount
+		return nil, errArgCount
 	}
 	for _, t := range tables {
 		if t == nil {
-			return errNotLookedUp
+			return nil, errNotLookedUp
 		}
 		if t.unfit != nil {
-			return t.unfit
+			return nil, t.unfit
 		}
 	}
+	var gs guards
 	for i, p := range shape.Params {
 		f, found := otherFamily, p.Use == sqltext.Limit
 		if !found {
 			f, found = familyMet(p, shape.Tables, tables)
 		}
 		if !found || strings.IndexByte(fitting[p.Use][f], types[i]) < 0 {
-			return misfitError(i + 1)
+			return nil, misfitError(i + 1)
+		}
+		if allows := guardFor(p.Use, f, types[i]); allows != nil {
+			gs = append(gs, guard{i, allows})
 		}
 	}
-	return nil
+	return gs, nil
 }
 
 // familyMet returns the family of the column that p meets, unless it is in doubt.
@@ -172,5 +128,5 @@ func familyMet(p sqltext.Param, names []sqltext.Table, tables []*columns) (met f
 type misfitError int
 
 func (e misfitError) Error() string {
-	return fmt.Sprintf("the type of argument %d does not fit its column", int(e))
+	return fmt.Sprintf("argument %d does not fit its column", int(e))
 }

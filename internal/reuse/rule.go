@@ -8,6 +8,7 @@ package reuse
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"log/slog"
 
@@ -51,6 +52,7 @@ type Rule struct {
 
 // A Permit lets one session reuse a statement, while Check says so.
 type Permit struct {
+	guards guards
 	tables []*table
 	seen   []*columns // what each table held when the arguments were fitted
 }
@@ -61,7 +63,7 @@ var errOuterJoin = errors.New("MariaDB reports other column types when an outer 
 
 // Judge decides on a call that has no statement yet. text is what Recall
 // returned. The Permit is nil unless the verdict is Reusable.
-func (r *Rule) Judge(ctx context.Context, server Server, scope Scope, text *Text, types Types) (*Permit, Verdict, error) {
+func (r *Rule) Judge(ctx context.Context, server Server, scope Scope, text *Text, args []driver.NamedValue) (*Permit, Verdict, error) {
 	switch {
 	case text.shape == nil:
 		return nil, r.ruleOut(text, text.unknown), nil
@@ -72,10 +74,15 @@ func (r *Rule) Judge(ctx context.Context, server Server, scope Scope, text *Text
 	for i, t := range p.tables {
 		p.seen[i] = t.lastKnown().columns
 	}
-	why := fit(text.shape, p.seen, types)
+	types := TypesOf(args, make(Types, 0, 32))
+	var why error
+	p.guards, why = fit(text.shape, p.seen, types)
 	trusted, changed, err := p.refresh(ctx, server, why != nil && !errors.Is(why, errNotLookedUp))
 	if changed {
-		why = fit(text.shape, p.seen, types)
+		p.guards, why = fit(text.shape, p.seen, types)
+	}
+	if why == nil {
+		why = p.guards.check(args)
 	}
 	switch {
 	case err != nil || errors.Is(why, errNotLookedUp):
@@ -88,9 +95,13 @@ func (r *Rule) Judge(ctx context.Context, server Server, scope Scope, text *Text
 	return p, Reusable, nil
 }
 
-// Check says whether the permit's statement may run now. It neither allocates
-// nor locks, except when it is this caller's turn to look a table up.
-func (p *Permit) Check(ctx context.Context, server Server) (Verdict, error) {
+// Check says whether the permit's statement may run now, with args of the Types
+// it was given for. It neither allocates nor locks, except when it is this
+// caller's turn to look a table up.
+func (p *Permit) Check(ctx context.Context, server Server, args []driver.NamedValue) (Verdict, error) {
+	if p.guards.check(args) != nil {
+		return RuledOut, nil
+	}
 	trusted, changed, err := p.refresh(ctx, server, false)
 	switch {
 	case changed:

@@ -19,7 +19,7 @@ func (s *Session) runByRule(ctx context.Context, st *Stmt, call Call) (Reply, er
 	if p == nil || c.reading > 0 {
 		return s.runUnkept(ctx, st, call)
 	}
-	verdict, err := p.permit.Check(ctx, (*asker)(s))
+	verdict, err := p.permit.Check(ctx, (*asker)(s), call.Args)
 	if verdict == reuse.Outdated {
 		c.evict(p)
 	}
@@ -32,28 +32,28 @@ func (s *Session) runByRule(ctx context.Context, st *Stmt, call Call) (Reply, er
 	case verdict == reuse.Outdated:
 		return s.runUnkept(ctx, st, call)
 	}
-	g.StmtMisses.Add(1)
+	s.count(verdict)
 	return s.runFresh(ctx, nil, call, p.effect)
 }
 
 // runUnkept runs a call that has no statement, and keeps one for it if it may.
 func (s *Session) runUnkept(ctx context.Context, st *Stmt, call Call) (Reply, error) {
-	g := s.group
 	// A server that does not identify itself is none that the rule was tested on.
 	// While rows are open the driver refuses any call, and must do so as usual.
 	if s.server.run == "" || s.stmts.reading > 0 {
-		g.StmtRuledOut.Add(1)
+		s.count(reuse.RuledOut)
 		return s.runFresh(ctx, st, call, sqltext.Classify(call.Text))
 	}
 	text, verdict := s.rule().Recall(call.Text)
 	if text == nil {
-		return s.runFresh(ctx, s.count(verdict, st), call, sqltext.Classify(call.Text))
+		s.count(verdict)
+		return s.runFresh(ctx, st, call, sqltext.Classify(call.Text))
 	}
-	permit, verdict, err := s.rule().Judge(ctx, (*asker)(s), s.scope(), text, s.types)
+	permit, verdict, err := s.rule().Judge(ctx, (*asker)(s), s.scope(), text, call.Args)
 	if err != nil {
 		return Reply{}, err
 	}
-	if st = s.count(verdict, st); permit == nil {
+	if s.count(verdict); permit == nil {
 		return s.runFresh(ctx, st, call, text.Effect)
 	}
 	p, err := s.prepareAs(ctx, call.Text, text.Effect)
@@ -67,15 +67,13 @@ func (s *Session) runUnkept(ctx context.Context, st *Stmt, call Call) (Reply, er
 	return s.execute(ctx, p, call)
 }
 
-// count counts a call that is no hit. It returns st if the call was ruled out,
-// since st had then better hold on to its fresh statement.
-func (s *Session) count(verdict reuse.Verdict, st *Stmt) *Stmt {
+// count counts a call that is no hit.
+func (s *Session) count(verdict reuse.Verdict) {
 	if verdict == reuse.RuledOut {
 		s.group.StmtRuledOut.Add(1)
-		return st
+	} else {
+		s.group.StmtMisses.Add(1)
 	}
-	s.group.StmtMisses.Add(1)
-	return nil
 }
 
 // runFresh prepares and runs, as the stock driver does. The statement goes to st,
