@@ -55,6 +55,12 @@ func (s *server) writer(t *testing.T, opts ...batch.Option) *batch.Writer {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { w.Close() })
+
+	// A Writer's first batch starts with a statement of one row. Get past it.
+	hook := s.hook
+	s.hook = nil
+	wantError(t, errors.Join(s.together(t, w, 4)...), nil, false)
+	s.hook, s.committed, s.inserts, s.peak = hook, nil, nil, 0
 	return w
 }
 

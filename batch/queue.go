@@ -92,7 +92,7 @@ func (w *Writer) dispatchLocked() {
 func (w *Writer) send(ctx context.Context) {
 	defer w.running.Done()
 	conn, err := w.db.Conn(ctx)
-	b := w.take(err == nil || ctx.Err() == nil)
+	b := w.take(err == nil || !hasEnded(ctx)) // one caller's deadline is not the others' failure
 	var again retry
 	if err == nil {
 		if b != nil {
@@ -103,6 +103,12 @@ func (w *Writer) send(ctx context.Context) {
 	for _, r := range w.finish(b, again, err) {
 		r.wake() // with the lock free, since each is likely to want it next
 	}
+}
+
+// hasEnded also reads the clock, since a dial can time out before ctx says so.
+func hasEnded(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ctx.Err() != nil || ok && time.Until(deadline) <= 0
 }
 
 // take ends a sender's wait for a connection, and returns its batch if it wants
@@ -147,7 +153,7 @@ func (w *Writer) nextBatchLocked() int {
 		}
 		n, size = n+1, size+r.size
 	}
-	if n < minBatchRows || w.unbatchable.Load() {
+	if n < minBatchRows || w.cannotUndo.Load() {
 		return min(n, 1)
 	}
 	return n

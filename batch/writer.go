@@ -39,8 +39,10 @@ type Writer struct {
 	connections int
 	room        chan struct{} // holds a token for each Exec that was let in
 	running     sync.WaitGroup
-	spareRows   sync.Pool   // garbage is dear when each collection scans thousands of callers' stacks
-	unbatchable atomic.Bool // a rollback left writes behind, so every row goes alone
+	spareRows   sync.Pool // garbage is dear when each collection scans thousands of callers' stacks
+
+	// What transactions have shown of the table; see checkUndo.
+	undoChecked, cannotUndo atomic.Bool
 
 	mu         sync.Mutex
 	queue      list.List // of *row, oldest first

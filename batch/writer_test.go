@@ -222,7 +222,7 @@ func TestASlowCommitGoesOnForTheCallersWhoStay(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		outcomes := s.startBatch(t, w, ctx, "a", "b", "c", "d")
 		cancel()
-		<-outcomes[0]
+		wantError(t, <-outcomes[0], context.Canceled, true)
 		wantError(t, w.Exec(t.Context(), "not held up for good"), nil, false)
 		time.Sleep(time.Hour)
 		close(gate)

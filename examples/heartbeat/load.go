@@ -20,8 +20,8 @@ type load struct {
 	latencies []time.Duration // since the last call of sample
 }
 
-// run sends the heartbeats that fall due until ctx ends or one fails.
-func (l *load) run(ctx context.Context, p *Presence) error {
+// run sends the heartbeats that fall due in that length of time, unless ctx ends or one fails.
+func (l *load) run(ctx context.Context, p *Presence, length time.Duration) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	failures := make(chan error, callers)
@@ -38,6 +38,7 @@ func (l *load) run(ctx context.Context, p *Presence) error {
 			}
 		})
 	}
+	defer time.AfterFunc(length, stop).Stop()
 	l.schedule(ctx, due)
 	close(due)
 	wg.Wait()
@@ -48,7 +49,7 @@ func (l *load) run(ctx context.Context, p *Presence) error {
 func (l *load) schedule(ctx context.Context, due chan<- int) {
 	start, tick := time.Now(), time.Tick(time.Millisecond)
 	for sent := 0; ctx.Err() == nil; <-tick {
-		for owed := int(float64(l.users) * float64(time.Since(start)) / float64(l.period)); sent < owed; sent++ {
+		for owed := int(float64(l.users) * float64(time.Since(start)) / float64(l.period)); sent <= owed; sent++ {
 			select {
 			case due <- sent % l.users:
 			case <-ctx.Done():

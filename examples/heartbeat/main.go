@@ -69,10 +69,8 @@ func run(dsn string, l *load, length time.Duration) (err error) {
 	}
 	defer presence.Close()
 
-	running, end := context.WithTimeout(interrupted, length)
-	defer end()
 	done := make(chan error, 1)
-	go func() { done <- l.run(running, presence) }()
+	go func() { done <- l.run(interrupted, presence, length) }()
 	if err := report(ctx, l, presence, pool, done); err != nil {
 		return err
 	}
@@ -91,14 +89,6 @@ func run(dsn string, l *load, length time.Duration) (err error) {
 func report(ctx context.Context, l *load, presence *Presence, pool *pooledmysql.Pool, done <-chan error) error {
 	start, total := time.Now(), 0
 	for last := start; ; {
-		select {
-		case <-time.After(time.Second):
-		case err := <-done:
-			beats, _ := l.sample()
-			total += beats
-			fmt.Printf("\n%d heartbeats committed, %.0f a second\n", total, float64(total)/time.Since(start).Seconds())
-			return err
-		}
 		online, err := presence.Online(ctx)
 		if err != nil {
 			return err
@@ -107,5 +97,13 @@ func report(ctx context.Context, l *load, presence *Presence, pool *pooledmysql.
 		fmt.Printf("\r%7.0f heartbeats/s   p99 %-8v %2d connections %8d users online",
 			float64(beats)/time.Since(last).Seconds(), p99.Round(100*time.Microsecond), pool.Stats().Open, online)
 		last, total = time.Now(), total+beats
+		select {
+		case <-time.After(time.Second):
+		case err := <-done:
+			beats, _ := l.sample()
+			total += beats
+			fmt.Printf("\n%d heartbeats committed, %.0f a second\n", total, float64(total)/time.Since(start).Seconds())
+			return err
+		}
 	}
 }

@@ -86,13 +86,29 @@ func TestASessionThatStopsBeingStrictStillRefusesNull(t *testing.T) {
 	})
 }
 
-func TestWritesThatNewCouldNotSeeAndThatCannotBeUndoneAreNeverRepeated(t *testing.T) {
+func TestATriggerThatTheAccountCannotSeeStillRunsOnceForEachRow(t *testing.T) {
+	each(t, func(t *testing.T, s *dbtest.Server, driver string) {
+		s.Exec(t, createPairs)
+		s.Exec(t, "CREATE TABLE log (id INT, v INT) ENGINE=MyISAM")
+		s.Exec(t, "REVOKE ALL PRIVILEGES, GRANT OPTION FROM "+s.Account())
+		s.Exec(t, "GRANT INSERT ON t TO "+s.Account())
+		r, rows := newRig(t, driver, s.DSN(), insertPair), pairs(100)
+		s.Exec(t, auditTrigger) // after New, since MariaDB may list it to any account
+		rows[30][1] = nil
+		wantOnlyFailure(t, s, r.together(t, rows), 30, 1048)
+		wantCount(t, s, "log", 99)
+	})
+}
+
+func TestWritesThatStopBeingUndoableAreNotRepeated(t *testing.T) {
 	for name, change := range map[string]string{"log": auditTrigger, "t": "ALTER TABLE t ENGINE=MyISAM"} {
 		t.Run(name, func(t *testing.T) {
 			each(t, func(t *testing.T, s *dbtest.Server, driver string) {
 				s.Exec(t, "CREATE TABLE t (id INT, v INT NOT NULL)")
 				s.Exec(t, "CREATE TABLE log (id INT, v INT) ENGINE=MyISAM")
 				r, rows := newRig(t, driver, s.DSN("sql_mode=TRADITIONAL"), insertPair), pairs(100)
+				wantSuccess(t, r.together(t, rows))
+				s.Exec(t, "DELETE FROM t")
 				s.Exec(t, change)
 				rows[30][1] = nil
 				for _, err := range r.together(t, rows) {
