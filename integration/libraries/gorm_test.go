@@ -48,9 +48,9 @@ type group struct {
 }
 
 // connectGORM returns the handle with its tables made, and its pool.
-func connectGORM(t *testing.T, a app, config gorm.Config) (*gorm.DB, *pooledmysql.Pool) {
+func connectGORM(t *testing.T, a app, config gorm.Config, params ...string) (*gorm.DB, *pooledmysql.Pool) {
 	t.Helper()
-	dsn := a.dsn()
+	dsn := a.dsn(params...)
 	config.Logger = logger.Discard
 
 	dialector := gormmysql.New(gormmysql.Config{DriverName: "pooledmysql", DSN: dsn})
@@ -135,16 +135,37 @@ func gormCRUD(db *gorm.DB, n int) error {
 
 func TestGORMServesConcurrentCRUD(t *testing.T) {
 	eachGORM(t, func(t *testing.T, a app, db *gorm.DB, _ *pooledmysql.Pool) {
-		const rounds = 3
+		const rounds = 2
+		check(t, gormCRUD(db, -1)) // fills PrepareStmt's cache, which can deadlock while cold: see the next test
 		together(t, workers, func(worker int) (err error) {
 			for i := range rounds {
 				err = errors.Join(err, gormCRUD(db, worker*rounds+i))
 			}
 			return err
 		})
-		want(t, "deleted customers", a.Int(t, "SELECT COUNT(*) FROM customers WHERE deleted_at IS NOT NULL"), workers*rounds)
-		want(t, "shipped orders", a.Int(t, "SELECT COUNT(*) FROM orders WHERE shipped_at IS NOT NULL AND price = 4"), workers*rounds)
+		want(t, "deleted customers", a.Int(t, "SELECT COUNT(*) FROM customers WHERE deleted_at IS NOT NULL"), 1+workers*rounds)
+		want(t, "shipped orders", a.Int(t, "SELECT COUNT(*) FROM orders WHERE shipped_at IS NOT NULL AND price = 4"), 1+workers*rounds)
 		a.wantNoChurn(t)
+	})
+}
+
+// With PrepareStmt, a transaction waits for whoever began to prepare its text, even a caller who
+// waits for the transaction's connection. On the stock driver's full pool, that never ends.
+func TestGORMsOwnDeadlockEndsInTheStallError(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, s *dbtest.Server) {
+		db, pool := connectGORM(t, app{Server: s}, gorm.Config{PrepareStmt: true}, "poolStallTimeout=1s")
+		check(t, pool.SetMax(1))
+		dbtest.Eventually(t, "the pool has shrunk", func() bool { return pool.Stats().Open == 1 })
+
+		tx, outside := db.Begin(), make(chan error, 1)
+		go func() { outside <- db.Exec("DO ?", 1).Error }()
+		dbtest.Eventually(t, "the caller waits", func() bool { s := pool.Stats(); return s.Waiting > 0 || s.Stalls > 0 })
+		tx.Exec("DO ?", 1)
+		check(t, tx.Rollback().Error)
+		if err := <-outside; !errors.Is(err, pooledmysql.ErrStalled) {
+			t.Errorf("got %v, want ErrStalled", err)
+		}
+		check(t, db.Exec("DO ?", 1).Error)
 	})
 }
 

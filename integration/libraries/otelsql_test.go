@@ -3,7 +3,6 @@ package libraries
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"testing"
 
@@ -41,12 +40,8 @@ func traceAboveByName(dsn string) (*sql.DB, *pooledmysql.Pool, error) {
 }
 
 func traceBeneath(dsn string) (*sql.DB, *pooledmysql.Pool, error) {
-	traced := otelsql.WrapDriver(mysql.MySQLDriver{}).(driver.DriverContext)
-	inner, err := traced.OpenConnector(dsn) // without pool keys
-	if err != nil {
-		return nil, nil, err
-	}
-	connector, err := pooledmysql.Wrap(inner,
+	traced := otelsql.WrapDriver(mysql.MySQLDriver{})
+	connector, err := pooledmysql.WrapDriver(traced, dsn, // without pool keys
 		pooledmysql.WithMax(4), pooledmysql.WithKill(true), pooledmysql.WithStmtCache(256))
 	if err != nil {
 		return nil, nil, err

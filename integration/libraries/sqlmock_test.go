@@ -1,9 +1,7 @@
 package libraries
 
 import (
-	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"testing"
@@ -14,21 +12,14 @@ import (
 	"github.com/pooledmysql/pooledmysql"
 )
 
-// mockConnector hands out a mock, which is a driver.Conn.
-type mockConnector struct{ sqlmock.Sqlmock }
-
-func (m mockConnector) Connect(context.Context) (driver.Conn, error) {
-	return m.Sqlmock.(driver.Conn), nil
-}
-func (mockConnector) Driver() driver.Driver { return nil }
-
 func pooledMock(t *testing.T) (*sql.DB, sqlmock.Sqlmock) {
 	t.Helper()
-	plain, mock, err := sqlmock.New()
-	check(t, err)
+	plain, mock, err := sqlmock.NewWithDSN(t.Name())
+	if err != nil {
+		t.Fatal(err)
+	}
 	t.Cleanup(func() { plain.Close() })
-
-	connector, err := pooledmysql.Wrap(mockConnector{mock}, pooledmysql.WithMax(1))
+	connector, err := pooledmysql.WrapDriver(plain.Driver(), t.Name(), pooledmysql.WithMax(1))
 	if err != nil {
 		t.Fatal(err)
 	}
