@@ -103,7 +103,7 @@ func sell(db *sqlx.DB, id int64, n int) error {
 	if err != nil {
 		return err
 	}
-	defer tx.Rollback() //nolint:errcheck // fails after Commit
+	defer tx.Rollback()
 	var stock int
 	if err := tx.Get(&stock, "SELECT stock FROM products WHERE id = ? FOR UPDATE", id); err != nil {
 		return err
