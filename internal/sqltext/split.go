@@ -127,7 +127,7 @@ func (s *splitter) head(in *Insert) error {
 	in.Ignore = s.accept("IGNORE")
 	s.accept("INTO")
 	in.Table = Table{Name: s.Name(s.tok)}
-	if s.advance(); s.accept(".") {
+	if s.advance(); in.Table.Name != "" && s.accept(".") {
 		in.Table = Table{Schema: in.Table.Name, Name: s.Name(s.tok)}
 		s.advance()
 	}
@@ -167,7 +167,7 @@ func (s *splitter) parentheses() (placeholders, end int) {
 			}
 		}
 	}
-	return 0, 0
+	return placeholders, 0
 }
 
 func (s *splitter) alias() error {
