@@ -18,7 +18,8 @@ const (
 
 	fewUses, renewAfter      = 3, trustFor * 3 / 4 // early, so that other callers keep hitting
 	manyUses, busyRenewAfter = 100, trustFor / 10
-	privateUses              = 16 // before the first look-up: a session that changed once may do so again
+	privateUses              = 16      // before the first look-up: a session that changed once may do so again
+	bulkBytes                = 8 << 10 // of a definition, as with many partitions, that double the cost
 	countFor                 = 2 * trustFor
 
 	maxTables = 4096 // after which the catalog starts again
@@ -77,6 +78,7 @@ type definition struct {
 	columns *columns // nil before the first
 	readAt  time.Duration
 	changes uint64 // schemaChanges before it was read
+	bulk    int32  // its length in bulkBytes
 }
 
 func newTable(name sqltext.Table, private bool) *table {
@@ -109,6 +111,7 @@ func (t *table) use(now time.Duration, refused bool) bool {
 		uses = t.uses.Add(1)
 	}
 	d, age := t.lastKnown(), now-time.Duration(since)
+	few := min(fewUses*(1+d.bulk), manyUses)
 	var due bool
 	switch {
 	case refused && d.changes == schemaChanges.Load():
@@ -120,9 +123,9 @@ func (t *table) use(now time.Duration, refused bool) bool {
 	case d.columns == nil && t.private:
 		due = uses >= privateUses
 	case !d.trusted(now):
-		due = uses >= fewUses
+		due = uses >= few
 	default:
-		due = uses >= fewUses && age >= renewAfter || uses >= manyUses && age >= busyRenewAfter
+		due = uses >= few && age >= renewAfter || uses >= manyUses && age >= busyRenewAfter && d.bulk == 0
 	}
 	if !due || !t.uses.CompareAndSwap(uses, 0) {
 		return false
@@ -138,7 +141,7 @@ func (t *table) lookUp(ctx context.Context, server Server, now time.Duration) er
 		return err
 	}
 	if len(rows) == 1 && len(rows[0]) >= 2 {
-		d.columns = parseColumns(rows[0][1])
+		d.columns, d.bulk = parseColumns(rows[0][1]), int32(len(rows[0][1])/bulkBytes)
 	}
 	if old := t.lastKnown().columns; old != nil && old.digest == d.columns.digest && d.columns.unfit == nil {
 		d.columns = old // permits compare the pointer

@@ -4,6 +4,7 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/pooledmysql/pooledmysql/internal/sqltext"
@@ -32,6 +33,8 @@ func guardFor(use sqltext.Use, f family, code byte) func(driver.Value) bool {
 	switch {
 	case code == argInt && use == sqltext.Limit:
 		return func(v driver.Value) bool { return v.(int64) >= 0 }
+	case code == argTime:
+		return isOrdinaryTime
 	case code != argString:
 		return nil
 	case f == narrowTexts:
@@ -42,6 +45,18 @@ func guardFor(use sqltext.Use, f family, code byte) func(driver.Value) bool {
 		return isPlainDecimal
 	}
 	return nil
+}
+
+// These leave a day for any time zone. Beyond them a time may be no valid date
+// once it is rounded, and MySQL then compares it as something else.
+var (
+	firstTime = time.Date(1, 1, 2, 0, 0, 0, 0, time.UTC)
+	lastTime  = time.Date(9999, 12, 30, 0, 0, 0, 0, time.UTC)
+)
+
+func isOrdinaryTime(v driver.Value) bool {
+	t := v.(time.Time)
+	return !t.Before(firstTime) && !t.After(lastTime)
 }
 
 func bytesOf(v driver.Value) []byte {

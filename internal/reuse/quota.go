@@ -9,7 +9,6 @@ import (
 
 const (
 	readingLasts = time.Second
-	firstGrant   = 4
 	grantShare   = 256 // of the room, the most that one reading grants
 	creditShare  = 128 // of the room, the most that a session keeps unchecked
 	minCredit    = 4
@@ -27,7 +26,7 @@ type Quota struct {
 	mu          sync.Mutex
 	room        int // at the last reading; negative if there were too many
 	grant, left int
-	until       time.Duration
+	until       time.Time
 }
 
 type quotas struct {
@@ -54,7 +53,7 @@ func (r *Rule) Quota(server string) *Quota {
 func (q *Quota) Take() (ok, full bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if clock() >= q.until {
+	if !time.Now().Before(q.until) {
 		return false, false
 	}
 	if q.left > 0 {
@@ -96,13 +95,16 @@ func (q *Quota) Read(ctx context.Context, server Server) (excess int, err error)
 func (q *Quota) note(room int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	now := clock()
-	// Grants double while they are used up, so a pool holds few that it won't use.
-	if q.grant *= 2; now >= q.until || q.grant < firstGrant {
-		q.grant = firstGrant
+	now := time.Now()
+	if !now.Before(q.until) || room <= 0 {
+		q.grant = 0
+	} else {
+		// A pool gets twice what it has just kept, so it holds few that it won't use,
+		// and no more of half the room than its part in the server's growth.
+		ours := q.grant - q.left + 1
+		q.grant = min(2*ours, room/grantShare, room/2*ours/max(q.room-room, ours))
 	}
-	q.grant = min(q.grant, max(room, 0)/grantShare)
-	q.room, q.left, q.until = room, q.grant, now+readingLasts
+	q.room, q.left, q.until = room, q.grant, now.Add(readingLasts)
 }
 
 // askNumber returns the last value of a query's one row, or -1.

@@ -61,7 +61,7 @@ func (s *Session) runUnkept(ctx context.Context, st *Stmt, call Call) (Reply, er
 		return Reply{}, err
 	}
 	p.permit, p.key = permit, key{text: text.SQL, types: string(s.types)}
-	if err := s.keep(ctx, p, s.unnoticedBefore(p, text.Selects())); err != nil {
+	if err := s.keep(ctx, st, p, s.unnoticedBefore(p, text.Selects())); err != nil {
 		return Reply{}, err
 	}
 	return s.execute(ctx, p, call)
@@ -76,17 +76,13 @@ func (s *Session) count(verdict reuse.Verdict) {
 	}
 }
 
-// runFresh prepares and runs, as the stock driver does. The statement goes to st,
-// or with nil, is closed once its reply has been read.
+// runFresh prepares and runs, as the stock driver does.
 func (s *Session) runFresh(ctx context.Context, st *Stmt, call Call, effect sqltext.Effect) (Reply, error) {
 	p, err := s.prepareAs(ctx, call.Text, effect)
 	if err != nil {
 		return Reply{}, err
 	}
-	if st != nil {
-		return s.execute(ctx, s.lend(st, p), call)
-	}
-	defer s.stmts.drop(p)
+	s.letGo(st, p)
 	return s.execute(ctx, p, call)
 }
 

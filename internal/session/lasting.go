@@ -64,9 +64,9 @@ func (l *lastingTexts) first(text string) owner {
 }
 
 // keepLasting keeps p for its owner, if there is room.
-func (s *Session) keepLasting(ctx context.Context, text string, p *prepared, o owner, unnoticed bool) error {
-	p.owner, p.key = o, key{text: strings.Clone(text), lasting: true}
-	return s.keep(ctx, p, unnoticed)
+func (s *Session) keepLasting(ctx context.Context, st *Stmt, p *prepared, o owner, unnoticed bool) error {
+	p.owner, p.key = o, key{text: strings.Clone(st.Text), lasting: true}
+	return s.keep(ctx, st, p, unnoticed)
 }
 
 // runLasting runs a use of a lasting statement.
@@ -77,14 +77,14 @@ func (s *Session) runLasting(ctx context.Context, st *Stmt, call Call) (Reply, e
 	case p == nil:
 	case p.owner.sole():
 		if p.unchecked && s.unnoticedBefore(p, call.WantRows) {
-			if err := s.checkRoom(ctx, p, true); err != nil {
+			if err := s.checkRoom(ctx, st, p, true); err != nil {
 				return Reply{}, err
 			}
 		}
 		return s.execute(ctx, p, call)
 	case p.owner.latest():
-		c.take(p)
-		return s.execute(ctx, s.lend(st, p), call)
+		s.letGo(st, p)
+		return s.execute(ctx, p, call)
 	default:
 		c.evict(p)
 	}
@@ -97,7 +97,7 @@ func (s *Session) runLasting(ctx context.Context, st *Stmt, call Call) (Reply, e
 	if err != nil {
 		return Reply{}, err
 	}
-	if err := s.keepLasting(ctx, st.Text, p, first, s.unnoticedBefore(p, call.WantRows)); err != nil {
+	if err := s.keepLasting(ctx, st, p, first, s.unnoticedBefore(p, call.WantRows)); err != nil {
 		return Reply{}, err
 	}
 	return s.execute(ctx, p, call)

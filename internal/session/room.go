@@ -14,12 +14,12 @@ import (
 // longestRoomWait is the last of the doubling pauses after error 1461.
 const longestRoomWait = 256 * time.Millisecond
 
-// keep keeps p if there is room. If not, p can still run in this call.
+// keep keeps p if there is room, and else passes it on as letGo does.
 // unnoticed says that the app could not tell if we queried the server now.
-func (s *Session) keep(ctx context.Context, p *prepared, unnoticed bool) error {
+func (s *Session) keep(ctx context.Context, st *Stmt, p *prepared, unnoticed bool) error {
 	c, limit := &s.stmts, s.group.StmtCache
 	if p.slots = slotsFor(p.key.text, max(p.stmt.NumInput(), 0)); p.slots > limit {
-		c.drop(p)
+		s.letGo(st, p)
 		return nil
 	}
 	c.evict(c.kept[p.key])
@@ -37,12 +37,12 @@ func (s *Session) keep(ctx context.Context, p *prepared, unnoticed bool) error {
 	if p.permit == nil && !p.owner.sole() && c.unchecked == 1 {
 		return nil // a spare, about to be used and closed
 	}
-	return s.checkRoom(ctx, p, unnoticed)
+	return s.checkRoom(ctx, st, p, unnoticed)
 }
 
-// checkRoom evicts the unchecked statement p unless the server has room for it.
+// checkRoom lets go of the unchecked statement p unless the server has room for it.
 // A lasting statement stays unchecked for now if we cannot ask.
-func (s *Session) checkRoom(ctx context.Context, p *prepared, unnoticed bool) error {
+func (s *Session) checkRoom(ctx context.Context, st *Stmt, p *prepared, unnoticed bool) error {
 	c, quota := &s.stmts, s.rule().Quota(s.server.run)
 	switch ok, full := quota.Take(); {
 	case ok:
@@ -50,13 +50,13 @@ func (s *Session) checkRoom(ctx context.Context, p *prepared, unnoticed bool) er
 		return nil
 	case full || !unnoticed:
 		if p.permit != nil || c.unchecked > quota.Credit() {
-			c.evict(p)
+			s.letGo(st, p)
 		}
 		return nil
 	}
 	excess, err := quota.Read(ctx, (*asker)(s))
 	if err != nil || excess > 0 {
-		c.evict(p)
+		s.letGo(st, p)
 	}
 	for excess > 1 && c.evict(c.oldest()) {
 		excess--

@@ -49,17 +49,25 @@ func (s *Session) Prepare(ctx context.Context, text string, purpose Purpose) (St
 		return st, err
 	}
 	if purpose == Lasting && keeps {
-		return st, s.keepLasting(ctx, text, p, s.group.lasting.add(text), !s.used)
+		err = s.keepLasting(ctx, &st, p, s.group.lasting.add(text), !s.used)
+	} else {
+		s.letGo(&st, p)
 	}
-	s.lend(&st, p)
-	return st, nil
+	return st, err
 }
 
-// lend gives p to st until st is closed or the lease ends.
-func (s *Session) lend(st *Stmt, p *prepared) *prepared {
+// letGo makes p a statement that is not kept. It is st's until st is closed or the
+// lease ends, or if st is nil, closes when the call under way ends.
+func (s *Session) letGo(st *Stmt, p *prepared) {
+	if p.place != nil {
+		s.stmts.take(p)
+	}
+	if st == nil {
+		s.stmts.drop(p)
+		return
+	}
 	s.stmts.lend(p)
 	st.own = p
-	return p
 }
 
 // Inner returns the driver's statement if st has one of its own, else nil.
@@ -83,7 +91,7 @@ func (s *Session) RunStmt(ctx context.Context, st *Stmt, call Call) (Reply, erro
 		if err != nil {
 			return Reply{}, err
 		}
-		s.lend(st, p)
+		s.letGo(st, p)
 	}
 	return s.execute(ctx, st.own, call)
 }
