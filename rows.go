@@ -109,14 +109,25 @@ func (r *rows) skipRows() error {
 	if r.atEnd || r.conn.session.IsMock() {
 		return nil
 	}
-	dest := make([]driver.Value, len(r.inner.Columns()))
-	for {
-		if err := r.Next(dest); r.atEnd {
-			return nil
-		} else if err != nil {
-			return err
+	// From Go 1.27 on, a driver that has NextRow need not have a working Next.
+	scanner, scans := r.inner.(interface{ NextRow() error })
+	var dest []driver.Value
+	if !scans {
+		dest = make([]driver.Value, len(r.inner.Columns()))
+	}
+	r.conn.lease.Busy()
+	var err error
+	for err == nil {
+		if scans {
+			err = scanner.NextRow()
+		} else {
+			err = r.inner.Next(dest)
 		}
 	}
+	if _ = r.read(err); r.atEnd {
+		return nil
+	}
+	return err
 }
 
 // fromServer tells the server's errors from a lost connection or a value that

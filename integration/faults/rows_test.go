@@ -21,9 +21,12 @@ const (
 
 func TestCancelEndsAReplyThatIsBeingRead(t *testing.T) {
 	reads := map[string]func(*sql.Rows){
-		"Close":         func(rows *sql.Rows) { rows.Close() },
-		"NextResultSet": func(rows *sql.Rows) { _ = rows.NextResultSet() && rows.NextResultSet() },
-		"nothing":       func(*sql.Rows) {},
+		"Close": func(rows *sql.Rows) { rows.Close() },
+		"NextResultSet": func(rows *sql.Rows) {
+			for rows.NextResultSet() {
+			}
+		},
+		"nothing": func(*sql.Rows) {},
 		"Next": func(rows *sql.Rows) {
 			for rows.Next() || rows.NextResultSet() {
 			}
