@@ -22,7 +22,7 @@ const (
 	bulkBytes                = 8 << 10 // of a definition, as with many partitions, that double the cost
 	countFor                 = 2 * trustFor
 
-	maxTables = 4096 // after which the catalog starts again
+	maxTables, maxPrivateTables = 4096, 256 // after which a catalog starts again
 )
 
 // schemaChanges counts the DDL of the whole process, since any pool may lead to
@@ -37,7 +37,8 @@ var started = time.Now()
 // clock reads only the monotonic clock, which is cheaper than time.Now.
 func clock() time.Duration { return time.Since(started) }
 
-type catalog struct {
+// A Catalog holds what is known of tables. The zero Catalog is ready for use.
+type Catalog struct {
 	mu     sync.Mutex
 	byName map[tableKey]*table
 }
@@ -47,18 +48,22 @@ type tableKey struct {
 	schema, name string
 }
 
-func (c *catalog) tables(scope Scope, names []sqltext.Table) []*table {
+func (c *Catalog) tables(scope Scope, names []sqltext.Table) []*table {
 	tables := make([]*table, len(names))
+	limit := maxTables
+	if scope.Private != nil {
+		limit = maxPrivateTables
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i, name := range names {
 		if tables[i] = c.byName[tableKey{scope, name.Schema, name.Name}]; tables[i] != nil {
 			continue
 		}
-		if c.byName == nil || len(c.byName) >= maxTables {
+		if c.byName == nil || len(c.byName) >= limit {
 			c.byName = map[tableKey]*table{}
 		}
-		tables[i] = newTable(name, scope.Private != 0)
+		tables[i] = newTable(name, scope.Private != nil)
 		c.byName[tableKey{scope, strings.Clone(name.Schema), strings.Clone(name.Name)}] = tables[i]
 	}
 	return tables

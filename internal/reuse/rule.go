@@ -7,6 +7,7 @@
 package reuse
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -25,9 +26,9 @@ type Server interface {
 type Scope struct {
 	Server, Schema string
 	MariaDB        bool
-	// Private, unless 0, is unique to a session that may have changed its schema
+	// Private, if set, belongs to one session, which may have changed its schema
 	// or hidden a table behind a temporary one.
-	Private uint64
+	Private *Catalog
 }
 
 // A Verdict says what to do with one call.
@@ -46,7 +47,7 @@ type Rule struct {
 	Log func() *slog.Logger
 
 	memo    memo
-	catalog catalog
+	catalog Catalog
 	quotas  quotas
 }
 
@@ -70,7 +71,8 @@ func (r *Rule) Judge(ctx context.Context, server Server, scope Scope, text *Text
 	case text.shape.OuterJoin && scope.MariaDB:
 		return nil, r.ruleOut(text, errOuterJoin), nil
 	}
-	p := &Permit{tables: r.catalog.tables(scope, text.shape.Tables), seen: make([]*columns, len(text.shape.Tables))}
+	tables := cmp.Or(scope.Private, &r.catalog).tables(scope, text.shape.Tables)
+	p := &Permit{tables: tables, seen: make([]*columns, len(tables))}
 	for i, t := range p.tables {
 		p.seen[i] = t.lastKnown().columns
 	}

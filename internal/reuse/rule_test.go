@@ -156,7 +156,7 @@ func TestScopesShareNoDefinitions(t *testing.T) {
 		s := newFakeServer()
 		s.judge(4, pointRead, 1)
 		s.create = "CREATE TEMPORARY TABLE `t` (`id` int)"
-		for _, s.scope = range []Scope{{Server: "other"}, {Schema: "other"}, {Private: 1}} {
+		for _, s.scope = range []Scope{{Server: "other"}, {Schema: "other"}, {Private: new(Catalog)}} {
 			if _, verdict := s.judge(privateUses, pointRead, 1); verdict != RuledOut {
 				t.Errorf("%+v: verdict %d", s.scope, verdict)
 			}

@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"weak"
 
 	"github.com/pooledmysql/pooledmysql/internal/reuse"
@@ -86,13 +85,7 @@ func (s *Session) runFresh(ctx context.Context, st *Stmt, call Call, effect sqlt
 	return s.execute(ctx, p, call)
 }
 
-// privateScopes numbers the scopes of sessions that have changed.
-var privateScopes atomic.Uint64
-
 func (s *Session) scope() reuse.Scope {
-	if s.strayed {
-		s.private, s.strayed = privateScopes.Add(1), false
-	}
 	return reuse.Scope{Server: s.server.run, Schema: s.server.schema, MariaDB: s.server.mariaDB, Private: s.private}
 }
 

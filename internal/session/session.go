@@ -26,9 +26,8 @@ type Session struct {
 	keeper keeper
 
 	heldRule *reuse.Rule
-	types    reuse.Types // of the call under way
-	private  uint64      // its reuse.Scope's
-	strayed  bool        // it needs a new private scope
+	types    reuse.Types    // of the call under way
+	private  *reuse.Catalog // set once names may mean other tables here than on other sessions
 
 	heardAt    time.Time       // when its last call ended
 	brokenOff  context.Context // of the call that was broken off, if one was
@@ -88,7 +87,9 @@ func (s *Session) ran(effect sqltext.Effect, reply Reply, err error) {
 	s.ranDDL = s.ranDDL || effect&sqltext.ChangesSchema != 0
 	if effect&sqltext.ChangesSession != 0 {
 		s.stmts.sessionChanged()
-		s.strayed = s.strayed || effect&sqltext.HoldsState != 0 // as USE and a temporary table do
+		if effect&sqltext.HoldsState != 0 { // as USE and a temporary table do
+			s.private = new(reuse.Catalog)
+		}
 	}
 	if effect&sqltext.CountsRows != 0 {
 		s.group.countsRows.Store(true)
