@@ -78,6 +78,9 @@ type differential struct {
 func newDifferential(t *testing.T, s *dbtest.Server, sub subject, params ...string) *differential {
 	d := &differential{twin: newTwin(t, s, sub, params...)}
 	d.mariaDB = s.Flavour == dbtest.MariaDB
+	for i, side := range d.sides { // a strict session cannot alter a table that holds a zero date
+		d.sides[i].foreign = side.Open(t, "mysql", "sql_mode=''")
+	}
 	d.foreign("CREATE SCHEMA $schema_other")
 	return d
 }
@@ -156,7 +159,7 @@ func (d *differential) disturb() string {
 	case 5, 6:
 		return own("START TRANSACTION", pick(&d.generator, []string{"COMMIT", "ROLLBACK"}))
 	case 7, 8, 9, 10:
-		return foreign("FLUSH TABLES t, k")
+		return d.flush("t, k")
 	case 11:
 		return foreign("ALTER TABLE t MODIFY id BIGINT AUTO_INCREMENT")
 	case 12:

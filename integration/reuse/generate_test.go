@@ -69,7 +69,8 @@ var (
 		}, words, [][]any{texts}},
 		{[]string{"DATE", "DATETIME", "DATETIME(3)", "DATETIME(6)", "TIMESTAMP", "TIMESTAMP(6)"}, days, [][]any{times}},
 		{[]string{"JSON"}, []string{"'1'", `'"abc"'`, `'{"a": 1}'`}, [][]any{texts}},
-		{[]string{"YEAR", "TIME", "BIT(8)", "SET('a','b')"}, []string{"0", "1", "2", "7"}, [][]any{ints, texts}},
+		// No YEAR: on MySQL 9, two fresh runs that compare one with a string can disagree.
+		{[]string{"TIME", "BIT(8)", "SET('a','b')"}, []string{"0", "1", "2", "7"}, [][]any{ints, texts}},
 	}
 )
 
@@ -126,7 +127,7 @@ func (g *generator) newTables(round int) (ddl []string) {
 	}
 	return []string{
 		"DROP TABLE IF EXISTS t, k, $schema_other.t",
-		"CREATE TABLE t (" + definitions + ")",
+		"CREATE TABLE t (" + definitions + ") STATS_AUTO_RECALC=0",
 		"CREATE TABLE k (" + definitions + keys + ") STATS_AUTO_RECALC=0",
 		"INSERT IGNORE INTO t VALUES " + strings.Join(rows, ", "),
 		"INSERT IGNORE INTO k VALUES " + strings.Join(rows, ", "),

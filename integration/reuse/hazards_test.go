@@ -3,6 +3,7 @@ package reuse_test
 import (
 	"database/sql"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -162,6 +163,35 @@ func TestEachKnownHazardMisleadsANaiveCacheAndNotThePool(t *testing.T) {
 					t.Error("a cache keyed on the text answers rightly too, so this shows nothing")
 				}
 			})
+		}
+	}, dbtest.All...)
+}
+
+func TestAnotherClientsEverydayMigrationsChangeNoAnswerEvenAtOnce(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, s *dbtest.Server) {
+		w := newTwin(t, s, pooled)
+		w.foreign(hazardTables...)
+		texts := []string{"SELECT * FROM t WHERE u = ?", "SELECT s, MAX(big) FROM t WHERE u < ? GROUP BY s", "UPDATE t SET big = big + ?"}
+		if s.Flavour == dbtest.MariaDB {
+			texts = append(texts, "REPLACE INTO t (id) VALUES (?) RETURNING *", "DELETE FROM t WHERE id = ? RETURNING *")
+		}
+		db := w.sides[1].runner.(*sql.DB)
+		for _, change := range []string{
+			"ADD extra INT FIRST", "RENAME COLUMN extra TO other", "MODIFY other BIGINT UNSIGNED", "DROP other", "ADD INDEX (u)",
+			"MODIFY u BIGINT", "MODIFY s TEXT", "MODIFY dt DATETIME(6)", "DROP s", "RENAME TO gone",
+		} {
+			for _, text := range texts {
+				if !strings.HasPrefix(text, "SELECT s") || change != "RENAME TO gone" { // s has been dropped
+					untilHit(t, db, db, text, 0)
+					exec(t, w.sides[0].runner, text, 0)
+				}
+			}
+			w.foreign("ALTER TABLE t " + change)
+			for _, text := range texts {
+				if difference := w.differ(text, 2); difference != "" {
+					t.Errorf("after %s: %s", change, difference)
+				}
+			}
 		}
 	}, dbtest.All...)
 }

@@ -186,7 +186,7 @@ type twin struct {
 type side struct {
 	*dbtest.Server
 	runner
-	foreign runner // another client, with every privilege
+	foreign runner // another client
 }
 
 type subject func(t *testing.T, s *dbtest.Server, params ...string) runner
@@ -221,6 +221,16 @@ func (w *twin) foreign(texts ...string) {
 			exec(w.t, s.foreign, s.expand(text))
 		}
 	}
+}
+
+// flush makes the server prepare every statement on these tables again.
+func (w *twin) flush(tables string) string {
+	w.t.Helper()
+	text := "FLUSH LOCAL TABLES " + tables
+	for _, s := range w.sides {
+		s.Exec(w.t, text)
+	}
+	return text
 }
 
 // own runs a statement on the sessions under test.

@@ -79,7 +79,7 @@ func (w *twin) sweep(text string, values []any) (difference string) {
 			}
 		}
 		if pass == 0 {
-			w.foreign("FLUSH LOCAL TABLES t, w")
+			w.flush("t, w")
 		}
 	}
 	return ""

@@ -163,11 +163,12 @@ func (s *scanner) count() {
 }
 
 func (s *scanner) locking() {
-	if s.accept("LOCK") {
+	switch {
+	case s.accept("LOCK"):
 		s.expect("IN", "SHARE", "MODE")
-	} else if !s.accept("FOR") {
+	case !s.accept("FOR"):
 		return
-	} else if !s.acceptAny("UPDATE", "SHARE") {
+	case !s.acceptAny("UPDATE", "SHARE"):
 		s.giveUp()
 	}
 	if s.accept("OF") {
