@@ -53,7 +53,9 @@ func (w *twin) createSweptTables(declared string, literals []string) {
 		index = "u"
 	}
 	w.own("DROP TABLE IF EXISTS t, w")
-	w.own("CREATE TABLE t (id INT PRIMARY KEY AUTO_INCREMENT, u INT UNSIGNED DEFAULT 9, c " + declared + " NULL, KEY i (" + index + "))")
+	// Statistics that arrive in the background would give the two sides different
+	// plans, and a plan can decide how a float compares with a DECIMAL.
+	w.own("CREATE TABLE t (id INT PRIMARY KEY AUTO_INCREMENT, u INT UNSIGNED DEFAULT 9, c " + declared + " NULL, KEY i (" + index + ")) STATS_AUTO_RECALC=0")
 	w.own("INSERT IGNORE INTO t (c) VALUES (NULL), (" + strings.Join(literals, "), (") + ")")
 	w.own("CREATE TABLE w (PRIMARY KEY (id)) SELECT * FROM t WHERE id = 1")
 }

@@ -9,14 +9,17 @@ import (
 func TestRedactKeepsTheShapeAndDropsTheValues(t *testing.T) {
 	for text, want := range map[string]string{
 		"  SELECT a,\n\t`b` /* secret */ FROM t1 WHERE c='secret' -- secret": "SELECT a, `b` FROM t1 WHERE c=?",
-		`DO "secret", 12.5e3, 0xAB, x'AB', ?, 12ab`:                          "DO ?, ?, ?, x?, ?, ?",
-		`DO 'a\', 'secret'`:                          "DO ?...",
-		`DO "a\", 'b"secret'`:                        "DO ?...",
-		"DO 'secret":                                 "DO ?...",
-		"DO /*! 'a*/secret' */":                      "DO ?...",
-		"DO /*! 123 */ a":                            "DO a",
-		"DO $$secret$$":                              "DO ?...",
-		"DO `a\nb`":                                  "DO `a\ufffdb`",
+
+		`DO "secret", 12.5e3, 0xAB, x'AB', ?, 12ab`: "DO ?, ?, ?, x?, ?, ?",
+
+		`DO 'a\', 'secret'`:     "DO ?...",
+		`DO "a\", 'b"secret'`:   "DO ?...",
+		"DO 'secret":            "DO ?...",
+		"DO /*! 'a*/secret' */": "DO ?...",
+		"DO /*! 123 */ a":       "DO a",
+		"DO $$secret$$":         "DO ?...",
+		"DO `a\nb`":             "DO `a\ufffdb`",
+
 		"DO " + strings.Repeat("é", 99):              "DO " + strings.Repeat("é", 17) + "...",
 		"DO '" + strings.Repeat("x", 1<<20) + "', a": "DO ?...",
 	} {
