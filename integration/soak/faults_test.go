@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pooledmysql/pooledmysql/integration/internal/dbtest"
+	"github.com/pooledmysql/pooledmysql/integration/internal/relay"
 )
 
 type fault struct {
@@ -37,7 +38,12 @@ var faults = []fault{
 	{"drop traffic", 1, func(r *run, rand *rand.Rand) {
 		r.relay.Drop()
 		pause(rand, 1500*time.Millisecond)
-		r.relay.Reset() // as keep-alives would, in the end
+		// Keep-alives would end both sides in time. Reset would miss the server's
+		// side of connections that the client has closed.
+		old := r.relay
+		r.relay = relay.Start(r.t, r.server.Addr)
+		r.fleet.addr.Store(r.relay.Addr())
+		old.Close()
 	}},
 	{"refuse dials", 1, func(r *run, rand *rand.Rand) {
 		r.relay.Refuse(true)

@@ -23,6 +23,7 @@ type fleet struct {
 	apps            []*app
 	budget          *pooledmysql.Budget
 	alone, budgeted sockets
+	addr            atomic.Value // the string that new dials go to
 }
 
 // An app is one sql.DB and what lives as long as it does.
@@ -39,6 +40,7 @@ func openFleet(t *testing.T, s *dbtest.Server, addr string) *fleet {
 	budget, err := pooledmysql.NewBudget("", ceiling)
 	must(t, err)
 	f := &fleet{budget: budget}
+	f.addr.Store(addr)
 	t.Cleanup(f.close)
 	for tag, params := range [][]string{
 		{},
@@ -48,10 +50,13 @@ func openFleet(t *testing.T, s *dbtest.Server, addr string) *fleet {
 	} {
 		// Commit takes no context, so only readTimeout ends one whose reply was dropped.
 		cfg := s.Config(append(params, "readTimeout=10s", fmt.Sprint("@tag=", tag))...)
-		cfg.Addr, cfg.DialFunc = addr, f.alone.dial
+		counted := &f.alone
 		opts := []pooledmysql.Option{pooledmysql.WithMax(ceiling), pooledmysql.WithLogger(slog.New(slog.DiscardHandler))}
 		if tag > 0 {
-			cfg.DialFunc, opts = f.budgeted.dial, append(opts, pooledmysql.WithBudget(budget))
+			counted, opts = &f.budgeted, append(opts, pooledmysql.WithBudget(budget))
+		}
+		cfg.DialFunc = func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return counted.dial(ctx, network, f.addr.Load().(string))
 		}
 		connector, err := pooledmysql.NewConnector(cfg, opts...)
 		must(t, err)
