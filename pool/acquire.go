@@ -22,7 +22,7 @@ func (p *Pool[T]) Acquire(ctx context.Context) (Lease[T], error) {
 		p.mu.Unlock()
 		return Lease[T]{c, c.lease}, nil
 	}
-	w, err := p.enqueueLocked(ctx, p.now())
+	w, err := p.enqueueLocked(ctx, now)
 	p.mu.Unlock()
 	if err != nil {
 		return Lease[T]{}, err
@@ -37,6 +37,9 @@ func (p *Pool[T]) enqueueLocked(ctx context.Context, now instant) (*waiter[T], e
 	if p.cfg.MaxWaiters > 0 && p.queue.len-p.roomLocked() >= p.cfg.MaxWaiters {
 		p.counts.Refused++
 		return nil, p.explainLocked(ErrQueueFull)
+	}
+	if p.cfg.AcquireTimeout > 0 {
+		now = p.now() // a rough arrival would time out early
 	}
 	w, ok := p.spent.Get().(*waiter[T])
 	if !ok {
@@ -151,7 +154,7 @@ func (p *Pool[T]) answerLocked(w *waiter[T], c *conn[T], err error, now instant)
 		p.counts.WaitTime += max(now-w.arrival, 0)
 	}
 	w.conn, w.err = c, err
-	w.done <- struct{}{}
+	p.mu.wakeOnUnlock(w)
 }
 
 func (p *Pool[T]) failWaitersLocked(err error) {

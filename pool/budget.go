@@ -2,7 +2,6 @@ package pool
 
 import (
 	"fmt"
-	"sync"
 	"time"
 )
 
@@ -12,7 +11,7 @@ import (
 type Budget[T any] struct {
 	epoch time.Time
 
-	mu       sync.Mutex // guards what follows, and every pool of the budget
+	mu       lock[T] // guards what follows, and every pool of the budget
 	max      int
 	reserved int                   // the sum of the pools' minimums
 	slots    int                   // taken by connections that are open, opening or closing

@@ -32,7 +32,7 @@ type Pool[T any] struct {
 
 	// mu guards all that follows. The pools of a budget share one. Nothing
 	// blocks while it is held.
-	mu      *sync.Mutex
+	mu      *lock[T]
 	state   state
 	queue   queue[T]
 	conns   map[*conn[T]]struct{} // open: idle or lent
@@ -93,7 +93,7 @@ func New[T any](cfg Config[T]) (*Pool[T], error) {
 	if cfg.DialTimeout <= 0 {
 		cfg.DialTimeout = defaultDialTimeout
 	}
-	p := &Pool[T]{cfg: cfg, mu: new(sync.Mutex), epoch: time.Now(), conns: map[*conn[T]]struct{}{}, wakeAt: never}
+	p := &Pool[T]{cfg: cfg, mu: new(lock[T]), epoch: time.Now(), conns: map[*conn[T]]struct{}{}, wakeAt: never}
 	if b := cfg.Budget; b != nil {
 		p.mu, p.epoch = &b.mu, b.epoch
 	}

@@ -17,6 +17,7 @@ type waiter[T any] struct {
 	done chan struct{}
 	conn *conn[T]
 	err  error
+	next *waiter[T] // see lock
 }
 
 // A queue holds waiters in arrival order, under a tree of their deadlines that
