@@ -88,7 +88,7 @@ func (c *conn) start(ctx context.Context, text string) error {
 			}
 			c.lease, c.session = l, l.Conn()
 		}
-		c.claim(c.pool.tracer.Here())
+		c.claim(callsite.Here())
 	}
 	if c.session == nil {
 		return driver.ErrBadConn

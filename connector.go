@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/pooledmysql/pooledmysql/internal/callsite"
 	"github.com/pooledmysql/pooledmysql/internal/session"
 )
 
@@ -45,7 +46,7 @@ func NewConnector(cfg *mysql.Config, opts ...Option) (*Connector, error) {
 	}
 	s.dialTimeout = cfg.Timeout
 	return newConnector(s, session.Config{
-		Connector: inner, Identify: true, TextFirst: cfg.InterpolateParams, RejectReadOnly: cfg.RejectReadOnly,
+		Connector: inner, Stock: true, Identify: true, TextFirst: cfg.InterpolateParams, RejectReadOnly: cfg.RejectReadOnly,
 	})
 }
 
@@ -80,7 +81,7 @@ func newConnector(s settings, cfg session.Config) (*Connector, error) {
 // Connect waits its turn for a lease, and returns the handle that holds it.
 func (c *Connector) Connect(ctx context.Context) (driver.Conn, error) {
 	h := &conn{pool: c.pool}
-	if err := h.checkOut(ctx, c.pool.tracer.Here()); err != nil {
+	if err := h.checkOut(ctx, callsite.Here()); err != nil {
 		return nil, err
 	}
 	return h, nil

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pooledmysql/pooledmysql/internal/callsite"
 	"github.com/pooledmysql/pooledmysql/internal/session"
 	"github.com/pooledmysql/pooledmysql/pool"
 )
@@ -38,7 +37,6 @@ type Pool struct {
 	name      string
 	logger    *slog.Logger
 	leakWarn  time.Duration
-	tracer    callsite.Tracer
 	observers observers
 
 	warnHidden sync.Once
@@ -142,7 +140,7 @@ func (p *Pool) acquire(ctx context.Context) (lease, error) {
 			return l, err
 		}
 		l.Conn().Unpark()
-		if l.Conn().Peek(ctx) {
+		if l.Conn().JustReplied() || l.Conn().Peek(ctx) {
 			if !start.IsZero() {
 				p.observers.each(func(o *Observer) func(time.Duration) { return o.Wait }, start)
 			}

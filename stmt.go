@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 
+	"github.com/pooledmysql/pooledmysql/internal/callsite"
 	"github.com/pooledmysql/pooledmysql/internal/session"
 )
 
@@ -34,7 +35,7 @@ func (c *conn) PrepareContext(ctx context.Context, text string) (driver.Stmt, er
 	// them apart. That of the checkout will do for its first call.
 	purpose := purposeOf(c.site.Method)
 	if purpose == session.Private || c.calls > 1 {
-		purpose = purposeOf(c.pool.tracer.Here().Method)
+		purpose = purposeOf(callsite.Here().Method)
 	}
 	st, err := c.session.Prepare(ctx, text, purpose)
 	if c.finish(ctx, err) != nil {

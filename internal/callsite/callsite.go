@@ -4,12 +4,10 @@ package callsite
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync"
-	"sync/atomic"
 )
 
 // A Site is what a call stack says. Equal stacks share one.
@@ -19,67 +17,43 @@ type Site struct {
 	Method string
 	// Caller is the app's function, file and line, past any libraries.
 	Caller string
-
-	depth int // frames needed to learn the above; 0 if the stack was cut too short
 }
 
 const (
-	minDepth = 8 // reaches the caller of DB.QueryRow
-	maxDepth = 48
-	relapse  = 64     // one shallow call in so many lowers the depth, since falling short costs a second walk
-	maxSites = 10_000 // recursion can make stacks without end
+	maxFrames = 32     // reaches the app through an ORM and a tracing wrapper
+	maxSites  = 20_000 // recursion can make stacks without end
 )
-
-type stack [maxDepth]uintptr
 
 var sites = struct {
 	sync.RWMutex
-	m map[stack]*Site
-}{m: map[stack]*Site{}}
+	byStack map[uint64]*Site
+}{byStack: map[uint64]*Site{}}
 
-// A Tracer finds Sites. Each frame costs about 30 ns to walk, so it walks as
-// deep as its recent calls needed, and deeper only when that falls short.
-type Tracer struct{ depth atomic.Int32 }
-
-// Here returns the Site of the call of the function that calls it.
-func (t *Tracer) Here() *Site {
-	last := max(int(t.depth.Load()), minDepth)
-	for depth := last; ; depth = maxDepth {
-		var pcs stack
-		n := runtime.Callers(3, pcs[:depth])
-		site := lookUp(&pcs, n)
-		if site.depth == 0 && n == depth && depth < maxDepth {
-			continue
-		}
-		if site.depth > last || (site.depth != 0 && max(site.depth, minDepth) < last && rand.N(relapse) == 0) {
-			t.depth.Store(int32(site.depth))
-		}
-		return site
-	}
-}
-
-func lookUp(pcs *stack, n int) *Site {
+// Here returns the Site of the call of the function that calls it. It reads a
+// stack in full only the first time that it meets it.
+func Here() *Site {
+	key := fingerprint(maxFrames + 8) // it may count frames that Callers leaves out
 	sites.RLock()
-	site := sites.m[*pcs]
+	site := sites.byStack[key]
 	sites.RUnlock()
 	if site != nil {
 		return site
 	}
-	key := *pcs // escapes, which pcs must not
-	site = resolve(key[:n])
+	pcs := make([]uintptr, maxFrames)
+	site = resolve(pcs[:runtime.Callers(3, pcs)])
 	sites.Lock()
 	defer sites.Unlock()
-	if len(sites.m) >= maxSites {
-		clear(sites.m)
+	if len(sites.byStack) >= maxSites {
+		clear(sites.byStack)
 	}
-	sites.m[key] = site
+	sites.byStack[key] = site
 	return site
 }
 
 func resolve(pcs []uintptr) *Site {
 	site := new(Site)
 	frames := runtime.CallersFrames(pcs)
-	for depth, more := 1, len(pcs) > 0; more; depth++ {
+	for more := len(pcs) > 0; more; {
 		var f runtime.Frame
 		f, more = frames.Next()
 		if name, ok := strings.CutPrefix(f.Function, "database/sql."); ok {
@@ -98,7 +72,6 @@ func resolve(pcs []uintptr) *Site {
 			site.Caller = fmt.Sprintf("%s (%s:%d)", f.Function, f.File, f.Line)
 		}
 		if app && site.Method != "" {
-			site.depth = depth
 			break
 		}
 	}

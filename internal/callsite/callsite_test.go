@@ -5,7 +5,9 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"maps"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -13,14 +15,13 @@ import (
 // spy is a connector that notes who called it.
 type spy struct {
 	driver.Connector
-	tracer Tracer
-	site   *Site
+	site *Site
 }
 
 var errSpied = errors.New("spied")
 
 func (s *spy) Connect(context.Context) (driver.Conn, error) {
-	s.site = s.tracer.Here()
+	s.site = Here()
 	return nil, errSpied
 }
 
@@ -41,11 +42,10 @@ func TestASiteNamesTheMethodAndItsCaller(t *testing.T) {
 		"DB.BeginTx":        func() error { _, err := db.Begin(); return err },
 		"DB.Conn":           func() error { _, err := db.Conn(t.Context()); return err },
 	} {
-		for _, depth := range []int32{0, maxDepth} {
-			s.tracer.depth.Store(depth)
+		for range 2 { // read in full, then remembered
 			err := call()
 			if !errors.Is(err, errSpied) || s.site.Method != method || !strings.Contains(s.site.Caller, "ItsCaller.func") {
-				t.Errorf("%s from depth %d: got %+v, %v", method, depth, s.site, err)
+				t.Errorf("%s: got %+v, %v", method, s.site, err)
 			}
 		}
 	}
@@ -68,5 +68,38 @@ func TestLibrariesAreNotTheApp(t *testing.T) {
 		if inApp(frame) != want {
 			t.Errorf("%s in %s: got %v", frame.Function, frame.File, !want)
 		}
+	}
+}
+
+func TestCallsOnDifferentLinesAreDifferentSites(t *testing.T) {
+	s, db := openSpy(t)
+	callers := map[*Site]string{}
+	for range 3 {
+		_ = db.Ping()
+		callers[s.site] = s.site.Caller
+		_ = db.Ping()
+		callers[s.site] = s.site.Caller
+	}
+	if lines := slices.Compact(slices.Sorted(maps.Values(callers))); len(callers) != 2 || len(lines) != 2 {
+		t.Errorf("got %v, want two sites", callers)
+	}
+}
+
+// A stack moves as it grows, and a new goroutine's is shorter than the walk.
+func TestAFingerprintDependsOnlyOnTheNearestFrames(t *testing.T) {
+	var descend func(n int) uint64
+	descend = func(n int) uint64 {
+		if n == 0 {
+			return fingerprint(maxFrames)
+		}
+		return descend(n - 1)
+	}
+	prints := make(chan uint64)
+	at := func(depth int) uint64 {
+		go func() { prints <- descend(depth) }()
+		return <-prints
+	}
+	if shallow, deep := at(1), at(100); shallow != at(1) || shallow == at(2) || deep != at(100_000) {
+		t.Error("equal stacks differ, or different ones are equal")
 	}
 }

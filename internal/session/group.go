@@ -18,6 +18,8 @@ type Config struct {
 	Connector driver.Connector
 	Log       func() *slog.Logger
 
+	// Stock says that Connector is the stock driver's own.
+	Stock bool
 	// Identify asks each new connection about its server. Kills, statement reuse
 	// and failover need the answers.
 	Identify bool

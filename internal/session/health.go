@@ -4,12 +4,22 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"time"
 )
 
 // Valid reports whether the driver still thinks that the connection works.
 func (s *Session) Valid() bool {
 	v, ok := s.inner.(driver.Validator)
 	return !ok || v.IsValid()
+}
+
+// JustReplied reports whether the server answered a plain statement less than a
+// round trip ago, which says as much as a Peek and saves its system call. Another
+// driver's ResetSession may do more than peek, and a clock that has not moved may
+// be a coarse one.
+func (s *Session) JustReplied() bool {
+	since := time.Since(s.repliedAt)
+	return s.group.Stock && since > 0 && since < 20*time.Microsecond
 }
 
 // Peek reports whether the connection is still open, without a round trip.

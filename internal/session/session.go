@@ -30,6 +30,7 @@ type Session struct {
 	private  *reuse.Catalog // set once names may mean other tables here than on other sessions
 
 	heardAt    time.Time       // when its last call ended
+	repliedAt  time.Time       // when the reply to its last plain statement began
 	brokenOff  context.Context // of the call that was broken off, if one was
 	holdsState bool            // the app may depend on this very session
 	used       bool            // the app has run something on it
@@ -81,6 +82,9 @@ func (s *Session) ran(effect sqltext.Effect, reply Reply, err error) {
 		s.stmts.reading++
 	}
 	if effect == 0 {
+		if err == nil {
+			s.repliedAt = time.Now()
+		}
 		return
 	}
 	s.holdsState = s.holdsState || effect&sqltext.HoldsState != 0

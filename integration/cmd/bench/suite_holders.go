@@ -53,13 +53,12 @@ var errRecorded = errors.New("a recorder has no connections")
 // lease, from a stack of the same depth.
 type recorder struct {
 	on     bool
-	tracer callsite.Tracer
 	holder session.Holder
 }
 
 func (r *recorder) Connect(context.Context) (driver.Conn, error) {
 	if r.on {
-		r.holder.Start(r.tracer.Here())
+		r.holder.Start(callsite.Here())
 		r.holder.Runs(readItem)
 		r.holder.Start(nil)
 	}
