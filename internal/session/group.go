@@ -67,13 +67,19 @@ func (g *Group) Dial(ctx context.Context) (*Session, error) {
 	return s, nil
 }
 
-// CloseSession closes s. If a call on s was broken off, the server carries on
-// with it, so CloseSession returns only once that has been ended too.
+// closeLag is how long a server may go on counting a session that we have closed.
+// A close has no reply, and the driver does not wait for the server to hang up.
+const closeLag = 3 * time.Millisecond
+
+// CloseSession closes s, and returns once its slot may be used again. If a call
+// on s was broken off, the server carries on with it, so that is ended first.
 func (g *Group) CloseSession(ctx context.Context, s *Session) {
 	s.delist()
 	_ = s.inner.Close() // nobody could act on a failure
 	if s.brokenOff != nil && g.Kill && s.server.run != "" {
 		g.kill(ctx, s)
+	} else if g.Identify {
+		time.Sleep(closeLag)
 	}
 }
 
