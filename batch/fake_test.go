@@ -235,9 +235,9 @@ func (c *conn) QueryContext(_ context.Context, text string, _ []driver.NamedValu
 	case strings.Contains(text, "information_schema"):
 		return &rows{[]driver.Value{"BASE TABLE", "InnoDB", true, false, false, false}}, nil
 	case strings.Contains(text, "@@autocommit"):
-		return &rows{[]driver.Value{true, true, false, c.s.maxPacket}}, nil
+		return &rows{[]driver.Value{true, false, true, false, c.s.maxPacket}}, nil
 	case strings.Contains(text, "@@sql_mode"):
-		return &rows{[]driver.Value{true}}, nil
+		return &rows{[]driver.Value{true, false}}, nil
 	}
 	return &rows{}, nil
 }

@@ -17,6 +17,14 @@ const inspectTimeout = 30 * time.Second
 // many rows a statement has. Any other refuses it only in a statement of one row.
 const isStrict = "@@sql_mode LIKE '%STRICT%'"
 
+// loadsInBulk is true in a session where MariaDB logs no undo for the rows that a
+// transaction puts into an empty table. One failed statement then silently undoes
+// them all, and COMMIT still succeeds.
+const loadsInBulk = "VERSION() LIKE '%MariaDB%' AND @@unique_checks = 0 AND @@foreign_key_checks = 0"
+
+var errBulk = errors.New("unique_checks and foreign_key_checks are both off, so MariaDB may undo a whole batch for one bad row: " +
+	"add unique_checks=1 to the DSN")
+
 // A target is what the server says about where the rows go.
 type target struct {
 	maxPacket int
@@ -47,15 +55,17 @@ func inspect(db *sql.DB, insert *sqltext.Insert) (t target, err error) {
 }
 
 func (t *target) inspectSession(ctx context.Context, conn *sql.Conn) error {
-	const query = "SELECT " + isStrict + ", @@autocommit = 1, @@completion_type = 'CHAIN', @@max_allowed_packet"
-	var strict, autocommit, chain bool
-	err := conn.QueryRowContext(ctx, query).Scan(&strict, &autocommit, &chain, &t.maxPacket)
+	const query = "SELECT " + isStrict + ", " + loadsInBulk + ", @@autocommit = 1, @@completion_type = 'CHAIN', @@max_allowed_packet"
+	var strict, bulk, autocommit, chain bool
+	err := conn.QueryRowContext(ctx, query).Scan(&strict, &bulk, &autocommit, &chain, &t.maxPacket)
 	switch {
 	case err != nil:
 		return err
 	case !strict:
 		return errors.New("sql_mode is not strict, so a batch would store values that a single row is refused for: " +
 			"add sql_mode=TRADITIONAL to the DSN")
+	case bulk:
+		return errBulk
 	case !autocommit:
 		return errors.New("autocommit is off, so a single row would not be committed: add autocommit=1 to the DSN")
 	case chain:

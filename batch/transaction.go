@@ -31,9 +31,12 @@ func (tx *transaction) insertAll(ctx context.Context, rows []*row) error {
 	if err := tx.exec(ctx, "START TRANSACTION"); err != nil {
 		return err
 	}
-	var strict bool // New saw only one session, and only then
-	if err := tx.conn.QueryRowContext(ctx, "SELECT "+isStrict).Scan(&strict); err != nil {
+	var strict, bulk bool // New saw only one session, and only then
+	if err := tx.conn.QueryRowContext(ctx, "SELECT "+isStrict+", "+loadsInBulk).Scan(&strict, &bulk); err != nil {
 		return err
+	}
+	if bulk {
+		return errBulk
 	}
 	rows = slices.Clone(rows)
 	slices.SortFunc(rows, byKey)

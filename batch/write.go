@@ -18,7 +18,7 @@ type retry uint8
 const (
 	never     retry = iota
 	inSmaller       // the cause may be one of the rows, or their number
-	oneByOne        // one of the rows waits for a lock, and each smaller batch would wait anew
+	oneByOne        // each smaller batch would meet the same lock, or the same session
 )
 
 func (r retry) maxBatch(failed int) int {
@@ -44,7 +44,7 @@ func (w *Writer) write(conn *sql.Conn, b *batch) (retry, error) {
 		return never, unknown(err)
 	case isAboutStatement(err):
 		return never, err
-	case isLockTimeout(err) || b.ctx.Err() != nil:
+	case isLockTimeout(err) || b.ctx.Err() != nil || errors.Is(err, errBulk):
 		return oneByOne, err
 	}
 	return inSmaller, err

@@ -58,7 +58,7 @@ type Writer struct {
 // It asks the server about the table and the session, for up to 30 seconds, and
 // refuses whatever would make a row's outcome depend on its batch: a view, a
 // table that has triggers or cannot roll back, a sql_mode that is not strict,
-// or sessions that do not commit by themselves.
+// or sessions that do not commit by themselves or are set up for bulk loads.
 func New(db *sql.DB, query string, opts ...Option) (*Writer, error) {
 	s, err := newSettings(opts)
 	if err != nil {

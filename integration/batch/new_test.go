@@ -43,7 +43,11 @@ func TestNewRefusesATableOnWhichABatchWouldDiffer(t *testing.T) {
 func TestNewRefusesASessionOnWhichABatchWouldDifferAndItsAdviceWorks(t *testing.T) {
 	each(t, func(t *testing.T, s *dbtest.Server, driver string) {
 		s.Exec(t, createPairs)
-		for _, param := range []string{"sql_mode=''", "autocommit=0", "completion_type=1"} {
+		params := []string{"sql_mode=''", "autocommit=0", "completion_type=1"}
+		if s.Flavour == dbtest.MariaDB {
+			params = append(params, "unique_checks=0&foreign_key_checks=0")
+		}
+		for _, param := range params {
 			_, err := batch.New(s.Open(t, driver, param), insertPair)
 			if name, _, _ := strings.Cut(param, "="); err == nil || !strings.Contains(err.Error(), name) {
 				t.Fatalf("%s: got %v", param, err)
@@ -83,6 +87,20 @@ func TestASessionThatStopsBeingStrictStillRefusesNull(t *testing.T) {
 		}
 		rows[30][1] = nil
 		wantOnlyFailure(t, s, r.together(t, rows), 30, 1048)
+	})
+}
+
+func TestABadRowUndoesNoOtherInASessionSetUpForBulkLoads(t *testing.T) {
+	each(t, func(t *testing.T, s *dbtest.Server, driver string) {
+		s.Exec(t, createPairs)
+		r, rows := newRig(t, driver, s.DSN(), insertPair), pairs(100)
+		wantSuccess(t, r.together(t, rows)) // a Writer's first batch takes a savepoint, which hides the fault
+		s.Exec(t, "TRUNCATE t")
+		if _, err := r.db.Exec("SET unique_checks = 0, foreign_key_checks = 0"); err != nil {
+			t.Fatal(err)
+		}
+		rows[70][1] = nil
+		wantOnlyFailure(t, s, r.together(t, rows), 70, 1048)
 	})
 }
 
