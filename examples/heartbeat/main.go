@@ -16,6 +16,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/pooledmysql/pooledmysql"
@@ -39,7 +40,7 @@ func main() {
 }
 
 func run(dsn string, l *load, length time.Duration) (err error) {
-	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	ctx, cancel := context.WithTimeout(context.Background(), length+2*patience)
 	defer cancel()
