@@ -14,6 +14,7 @@ import (
 // runs many times with earlier, then something happens, and it runs with now.
 type hazard struct {
 	name         string
+	params       []string // of the DSN
 	setUp        []string // from another connection
 	text         string
 	earlier, now []any
@@ -41,6 +42,20 @@ func args(values ...any) []any { return values }
 // afterSetting is a hazard of running set between two runs of text.
 func afterSetting(name, text, set string, setUp ...string) hazard {
 	return hazard{name: name, setUp: setUp, text: text, earlier: args(1), now: args(1), own: []string{set}, bites: onMySQL}
+}
+
+// nextPartition is a hazard of time passing. A trigger moves the session's clock,
+// since a SET would make the pool start again.
+func nextPartition(name string, params ...string) hazard {
+	return hazard{
+		name: name, params: params, text: "INSERT IGNORE INTO log (n) VALUES (?)", earlier: args(1), now: args(2),
+		setUp: []string{
+			`CREATE TABLE log (n INT, at DATETIME DEFAULT CURRENT_TIMESTAMP) PARTITION BY RANGE COLUMNS (at)
+				(PARTITION early VALUES LESS THAN ('2038-01-01'), PARTITION late VALUES LESS THAN (MAXVALUE))`,
+			"CREATE TRIGGER g BEFORE UPDATE ON t FOR EACH ROW SET @@timestamp = UNIX_TIMESTAMP('2038-01-10')",
+		},
+		own: []string{"UPDATE t SET u = 9"}, then: "SELECT COUNT(*) FROM log",
+	}
 }
 
 const division = "SELECT 1/3 FROM t WHERE id = ?"
@@ -112,6 +127,23 @@ var hazards = []hazard{
 		earlier: args("a", "b"), now: args("a", "日本"),
 	},
 	{
+		name: "bytes for a two-byte character set", params: []string{"charset=binary"},
+		setUp: []string{"CREATE TABLE m (s VARCHAR(9) CHARSET ucs2)", "INSERT INTO m VALUES ('a'), ('b')"},
+		text:  "SELECT COUNT(*) FROM m WHERE s = ?", earlier: args("abc"), now: args("b"), foreign: []string{"FLUSH TABLES m"},
+	},
+	{
+		name:  "a character set that lacks part of ASCII",
+		setUp: []string{"CREATE TABLE m (id INT NOT NULL, s VARCHAR(9)) CHARSET swe7", "INSERT INTO m VALUES (1, 'a')"},
+		text:  "SELECT id FROM m WHERE s IN (?, ?)", earlier: args("a", "b"), now: args("a", "["),
+	},
+	{
+		name:  "a number converted to such a character set",
+		setUp: []string{"CREATE TABLE m (id INT NOT NULL, s VARCHAR(9) CHARSET sjis)", "INSERT INTO m VALUES (1, 'a')"},
+		text:  "SELECT IFNULL(s, id) FROM m WHERE id = ?", earlier: args(1), now: args(1),
+	},
+	nextPartition("the clock reaches the next partition"),
+	nextPartition("the clock reaches the next partition under ANSI", "sql_mode='ANSI'"),
+	{
 		name: "a temporary table hides the real one", text: "SELECT id FROM t WHERE u > ?", earlier: args(1700000000), now: args(1700000000),
 		own: []string{"CREATE TEMPORARY TABLE t SELECT id, dt u FROM t"}, bites: onMySQL,
 	},
@@ -128,7 +160,7 @@ var hazards = []hazard{
 const subquery = "SELECT id FROM t WHERE id = (SELECT MAX(id) FROM m)"
 
 func (h hazard) run(t *testing.T, s *dbtest.Server, sub subject) (difference string) {
-	w := newTwin(t, s, sub, "multiStatements=true")
+	w := newTwin(t, s, sub, append(h.params, "multiStatements=true")...)
 	w.foreign(append(hazardTables[:2:2], h.setUp...)...)
 	for range warmUp {
 		difference += w.differ(h.text, h.earlier...)

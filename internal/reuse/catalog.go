@@ -148,7 +148,7 @@ func (t *table) lookUp(ctx context.Context, server Server, now time.Duration) er
 	if len(rows) == 1 && len(rows[0]) >= 2 {
 		d.columns, d.bulk = parseColumns(rows[0][1]), int32(len(rows[0][1])/bulkBytes)
 	}
-	if old := t.lastKnown().columns; old != nil && old.digest == d.columns.digest && d.columns.unfit == nil {
+	if old := t.lastKnown().columns; old != nil && old.same(d.columns) {
 		d.columns = old // permits compare the pointer
 	}
 	t.latest.Store(d)

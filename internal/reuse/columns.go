@@ -15,12 +15,22 @@ type columns struct {
 	row    []family          // in the order of an INSERT that lists no columns; nil if in doubt
 	digest uint64            // of the definition, which tells when the table has been altered
 	unfit  error             // why no statement on this table is reused
+
+	// byClock says that the clock may choose a new row's partition. MySQL 9 goes
+	// on sending a statement's rows to the partition of its first run.
+	byClock bool
 }
 
 var (
 	unreadable = &columns{unfit: errors.New("SHOW CREATE TABLE fails on one of its tables")}
 	notBase    = &columns{unfit: errors.New("it uses a view or a temporary table")}
+	notASCII   = &columns{unfit: errors.New("a column's character set does not extend ASCII")}
 )
+
+// same reports whether c and other come from one usable definition.
+func (c *columns) same(other *columns) bool {
+	return other.unfit == nil && c.digest == other.digest && c.byClock == other.byClock
+}
 
 // parseColumns reads the text that SHOW CREATE TABLE gives.
 func parseColumns(create string) *columns {
@@ -46,7 +56,11 @@ func parseColumns(create string) *columns {
 		}
 		var charset string
 		tok, charset = restOfColumn(&lex)
-		f := familyOf(columnType, cmp.Or(charset, tableCharset))
+		charset = cmp.Or(charset, tableCharset)
+		f := familyOf(columnType, charset)
+		if f == narrowTexts && !extendsASCII(charset) {
+			return notASCII
+		}
 		c.byName[strings.Clone(name)], c.row = f, append(c.row, f)
 	}
 	if tok.Kind == sqltext.End {
@@ -57,7 +71,20 @@ func parseColumns(create string) *columns {
 	if c.digest = maphash.String(seed, body+tableCharset); strings.Contains(body, "INVISIBLE") {
 		c.row = nil
 	}
+	// MariaDB, which has no such fault, writes the default in lower case.
+	c.byClock = strings.Contains(body, "DEFAULT CURRENT_TIMESTAMP") && strings.Contains(create[tok.Start:], "PARTITION BY")
 	return c
+}
+
+// extendsASCII reports whether a server takes ASCII as it is for text in charset.
+// If not it converts arguments, literals and even numbers, and differently on a
+// statement's later runs.
+func extendsASCII(charset string) bool {
+	switch charset {
+	case "ucs2", "utf16", "utf16le", "utf32", "sjis", "swe7":
+		return false
+	}
+	return true
 }
 
 // opensKey reports whether word starts the items that follow the columns. The

@@ -67,6 +67,7 @@ var fitting = [...][families]string{
 var (
 	errNotLookedUp = errors.New("a table has not been looked up")
 	errArgCount    = errors.New("the arguments do not match the placeholders")
+	errByClock     = errors.New("it inserts into a partitioned table that has a DEFAULT CURRENT_TIMESTAMP")
 )
 
 // fit returns why calls of these types do not fit the columns of their tables.
@@ -81,6 +82,9 @@ func fit(shape *sqltext.Shape, tables []*columns, types Types) (guards, error) {
 		}
 		if t.unfit != nil {
 			return nil, t.unfit
+		}
+		if t.byClock && shape.Insert {
+			return nil, errByClock
 		}
 	}
 	var gs guards

@@ -151,6 +151,24 @@ func TestAPermitEndsWhenItsTableIsAltered(t *testing.T) {
 	}
 }
 
+func TestPartitioningByTheClockEndsTheReuseOfInsertsOnly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const insert = "INSERT INTO t (id) VALUES (?)"
+		s := newFakeServer()
+		s.create = strings.Replace(items, "datetime", "datetime DEFAULT CURRENT_TIMESTAMP", 1)
+		if _, verdict := s.judge(4, insert, 1); verdict != Reusable {
+			t.Errorf("verdict %d without partitions", verdict)
+		}
+		s.create += "\n/*!50100 PARTITION BY HASH (to_days(`at`)) */"
+		time.Sleep(trustFor)
+		for text, want := range map[string]Verdict{insert: RuledOut, pointRead: Reusable} {
+			if _, got := s.judge(4, text, 1); got != want {
+				t.Errorf("%s: verdict %d, want %d", text, got, want)
+			}
+		}
+	})
+}
+
 func TestScopesShareNoDefinitions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newFakeServer()

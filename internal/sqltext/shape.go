@@ -8,6 +8,7 @@ import (
 // Shape is what a plain read or write does with its placeholders.
 type Shape struct {
 	Select    bool
+	Insert    bool // or REPLACE
 	OuterJoin bool
 	Tables    []Table
 	Params    []Param // one for each placeholder, in order

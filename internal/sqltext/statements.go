@@ -23,6 +23,7 @@ func (s *scanner) selectStatement() {
 }
 
 func (s *scanner) insert() {
+	s.shape.Insert = true
 	s.accept("IGNORE")
 	s.accept("INTO")
 	s.shape.Tables = append(s.shape.Tables, s.table())
