@@ -220,15 +220,20 @@ func (w *Writer) leave(r *row) error {
 }
 
 // watch keeps a goroutine's rows in order. A caller that has left b may call Exec
-// again, so no batch starts until b ends. If that takes too long, b is interrupted.
-// A transaction then either never commits, or already holds the locks of all its
-// rows. A lone row is cancelled as a plain Exec would be.
+// again, so no batch starts until b ends or is interrupted. A transaction then
+// either never commits, or already holds the locks of all its rows. A lone row is
+// cancelled as a plain Exec would be, and may still land, so it gets all our patience.
 func (w *Writer) watch(b *batch) {
+	unwanted := b.allLeft
+	if len(b.rows) == 1 {
+		unwanted = nil
+	}
 	select {
 	case <-b.commitCtx.Done():
+	case <-unwanted:
 	case <-time.After(patience):
-		b.interrupt()
 	}
+	b.interrupt()
 	w.mu.Lock()
 	w.holds--
 	w.dispatchLocked()

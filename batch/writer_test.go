@@ -215,6 +215,28 @@ func TestAStuckBatchThatACallerLeftIsGivenUpAndItsOtherRowsAreWritten(t *testing
 	})
 }
 
+func TestAStuckBatchThatEveryCallerLeftHoldsUpNobody(t *testing.T) {
+	bubble(t, func(t *testing.T, s *server) {
+		w, began := s.writer(t), time.Now()
+		s.setHook(holdUntil(nil, "INSERT"))
+		ctx, cancel := context.WithCancel(t.Context())
+		release := s.occupy(t)
+		for i := range 4 {
+			start(ctx, w, i)
+		}
+		release()
+		synctest.Wait()
+		s.setHook(nil)
+		cancel()
+		synctest.Wait()
+		wantError(t, w.Exec(t.Context(), "later"), nil, false)
+		wantRows(t, s, "later")
+		if waited := time.Since(began); waited != 0 {
+			t.Errorf("waited %v", waited)
+		}
+	})
+}
+
 func TestASlowCommitGoesOnForTheCallersWhoStay(t *testing.T) {
 	bubble(t, func(t *testing.T, s *server) {
 		w, gate := s.writer(t), make(chan struct{})
