@@ -39,7 +39,9 @@ func (p *Pool[T]) detectStallLocked(now instant) {
 		return
 	}
 	conns, underWay := p.conns, p.closing
-	if p.dials.failures == 0 {
+	// Dials that keep failing are no progress, but a pool with no connection has
+	// no holder to blame: its next dial answers the waiters.
+	if p.dials.failures == 0 || len(p.conns) == 0 {
 		underWay += p.dials.running
 		if b := p.cfg.Budget; b != nil && len(p.conns) < p.cfg.Max {
 			// Any holder in the budget could free the slot that this pool lacks.

@@ -82,3 +82,19 @@ func TestImpatientWaitersStillLearnOfAStall(t *testing.T) {
 		pass(time.Minute)
 	})
 }
+
+func TestAnEarlierDialFailureMakesNoStallOfSlowWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newTenants(t, 1)
+		r := b.add(Limits{Max: 1, StallTimeout: time.Second})
+		r.set(func() { r.refusal = errRefused })
+		wantErr(t, r.use(t.Context(), 0), errRefused)
+		r.set(func() { r.refusal = nil })
+
+		var slow sync.WaitGroup
+		defer slow.Wait()
+		slow.Go(func() { b.add(Limits{Max: 1}).crowd(1, time.Minute) })
+		pass(time.Second)
+		check(t, r.use(t.Context(), 0))
+	})
+}
