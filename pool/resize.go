@@ -28,6 +28,9 @@ func (p *Pool[T]) resize(change func(*Limits)) error {
 		return err
 	}
 	p.cfg.Max, p.cfg.Min = limits.Max, limits.Min
+	if len(p.conns) >= p.cfg.Max {
+		p.dials.failures, p.dials.err = 0, nil // no dial will come to clear them
+	}
 	p.sweepLocked(p.now())
 	return nil
 }

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"context"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -147,5 +148,15 @@ func TestDrainReplacesEveryConnectionOnce(t *testing.T) {
 		b.Release()
 		pass(0)
 		equal(t, "drained, dials, idle", [3]int{int(r.Stats().Closes[Drained]), r.dialed(), r.Stats().Idle}, [3]int{3, 6, 3})
+	})
+}
+
+func TestShrinkingToWhatTheServerAllowsForgetsItsRefusal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, Limits{Max: 2}, func(_ *Config[*fake], s *server) { s.limit = 1 })
+		defer r.take().Release()
+		wantErr(t, r.use(within(t, time.Second), 0), errFull)
+		check(t, r.SetMax(1))
+		equal(t, "error", r.use(within(t, time.Second), 0), context.DeadlineExceeded)
 	})
 }
