@@ -9,6 +9,8 @@ const (
 	trustFor     = time.Second // how long a connection may be silent and be lent unchecked
 	checkTimeout = time.Second
 	keepAlive    = 30 * time.Second // under the idle limits of common load balancers
+
+	patientCheckTimeout = 10 * time.Second // see checkTimeoutLocked
 )
 
 // trusted reports whether c can be lent without a check.
@@ -23,8 +25,9 @@ func (p *Pool[T]) checkLocked(c *conn[T]) {
 		return
 	}
 	c.checking = true
+	timeout := p.checkTimeoutLocked(c)
 	go func() {
-		ctx, cancel := context.WithTimeout(p.work, checkTimeout)
+		ctx, cancel := context.WithTimeout(p.work, timeout)
 		defer cancel()
 		start := p.now()
 		err := p.cfg.Check(ctx, c.value)
@@ -44,6 +47,16 @@ func (p *Pool[T]) checkLocked(c *conn[T]) {
 		}
 		p.settleLocked(now)
 	}()
+}
+
+// checkTimeoutLocked is patient with the only connection of a program that may
+// depend on it: replacing it after a mere pause would lose its state unnoticed.
+// Under a budget, that would hold up other pools.
+func (p *Pool[T]) checkTimeoutLocked(c *conn[T]) time.Duration {
+	if len(p.conns) == 1 && p.cfg.Budget == nil && p.cfg.Spare != nil && p.cfg.Spare(c.value, IdleTTL) {
+		return patientCheckTimeout
+	}
+	return checkTimeout
 }
 
 // checkFailedLocked retires c. A check that timed out means that something on

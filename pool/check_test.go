@@ -84,3 +84,33 @@ func TestAHotPoolStillSeesTimePass(t *testing.T) {
 		equal(t, "checks", r.get(&r.checks), 1)
 	})
 }
+
+func TestALoneConnectionThatHoldsStateOutlastsAPause(t *testing.T) {
+	for _, c := range []struct {
+		name     string
+		conns    int
+		stateful bool
+		pause    time.Duration
+		wait     time.Duration
+		kept     bool
+	}{
+		{"a pause", 1, true, 3 * time.Second, 3 * time.Second, true},
+		{"dropped", 1, true, time.Hour, patientCheckTimeout, false},
+		{"no state", 1, false, 3 * time.Second, checkTimeout, false},
+		{"not alone", 2, true, 3 * time.Second, checkTimeout, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, Limits{Max: 2}, func(cfg *Config[*fake], _ *server) {
+				cfg.Check = func(ctx context.Context, _ *fake) error { return sleep(ctx, c.pause) }
+			})
+			r.takeAll(c.conns)()
+			last := r.all[c.conns-1]
+			last.stateful.Store(c.stateful)
+			pass(2 * time.Second)
+			var l Lease[*fake]
+			equal(t, c.name+": wait", timed(func() { l = r.take() }), c.wait)
+			equal(t, c.name+": kept", l.Conn() == last, c.kept)
+			l.Release()
+		})
+	}
+}

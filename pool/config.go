@@ -20,7 +20,8 @@ type Config[T any] struct {
 
 	// Check proves that a connection works, within the second that ctx gives
 	// it. It runs before a connection that was silent for over a second is
-	// lent, and every 30 seconds on idle ones, which keeps them alive.
+	// lent, and every 30 seconds on idle ones, which keeps them alive. A
+	// pool's only connection gets 10 seconds if Spare would keep it.
 	Check func(ctx context.Context, conn T) error
 
 	Limits

@@ -104,6 +104,22 @@ func TestDeadlinesShorterThanAPingStillFindDroppedConnections(t *testing.T) {
 	})
 }
 
+func TestASequentialProgramKeepsItsSessionThroughAPause(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, func(t *testing.T, s *dbtest.Server) {
+		r, cfg := relayed(t, s)
+		a := open(t, cfg)
+		must(t, exec(t.Context(), a, "SET foreign_key_checks = 0"))
+		time.Sleep(pastTrust)
+		r.Stall()
+		time.AfterFunc(1500*time.Millisecond, r.Resume)
+
+		var checks int
+		must(t, a.QueryRowContext(patient(t), "SELECT @@foreign_key_checks").Scan(&checks))
+		want(t, "foreign_key_checks", checks, 0)
+	})
+}
+
 func TestWriteWhoseReplyIsLostFailsAndIsNotSentAgain(t *testing.T) {
 	const insertN, marker = "INSERT INTO items (n) VALUES (LENGTH(?))", "lose this reply"
 	writes := map[string]func(*testing.T, app) (lost string, write func() error){
