@@ -15,6 +15,9 @@ const (
 
 var urlForm = regexp.MustCompile(`(?i)^\s*(jdbc:)?(mysql|mariadb|pooledmysql)(\+\w+)?://`)
 
+// misjoined finds a key of ours after some other separator than &, outside quotes.
+var misjoined = regexp.MustCompile(`(?i)^[^'"]*[?;,\s]pool\w*=`)
+
 const noSlash = "the slash before the database name is missing"
 
 // dsnError never quotes the DSN: when it is malformed, any part of it may be a
@@ -56,8 +59,8 @@ func parseDSN(dsn string) (*mysql.Config, error) {
 	if err := checkHead(head, tail); err != nil {
 		return nil, err
 	}
-	if strings.Contains(strings.ToLower(database), "&pool") {
-		return nil, dsnError("the first key must follow a ?, not an &")
+	if strings.Contains(strings.ToLower(database), "&pool") || misjoined.MatchString(database) {
+		return nil, dsnError("the first key must follow a ?")
 	}
 	for param := range strings.SplitSeq(params, "&") {
 		if err := checkParam(param); err != nil {
@@ -105,8 +108,10 @@ func checkParam(param string) error {
 		return dsnError("the stock driver has removed the key strict; set sql_mode instead")
 	case lower == "password" || lower == "passwd" || lower == "pwd": // SET password would change it
 		return dsnError("the password belongs before the @")
-	case strings.Contains(strings.ToLower(value), "?pool"):
-		return dsnError("each key after the first must follow an &, not a ?")
+	case strings.Contains(strings.ToLower(value), "?pool") || misjoined.MatchString(strings.TrimSpace(param)):
+		return dsnError("each key after the first must follow an & and nothing else")
+	case isPoolKey(key) && strings.Contains(value, "="): // a name would swallow the next key
+		return fmt.Errorf("pooledmysql: the value of %s holds an =; put an & before the next key, or write it as %%3D", strings.TrimSpace(key))
 	}
 	return nil
 }

@@ -106,6 +106,13 @@ func (s *settings) takeParams(params map[string]string) error {
 	return nil
 }
 
+// telltales are words that other pools' settings have, and the key that each
+// points to. The first that matches counts.
+var telltales = [][2]string{
+	{"budgetsize", "poolBudgetMax"}, {"lifetime", "poolMaxLifetime"}, {"minidle", "poolMin"}, {"minsize", "poolMin"},
+	{"idle", "poolIdleTTL"}, {"ttl", "poolIdleTTL"}, {"cache", "poolStmtCache"}, {"poolsize", "poolMax"},
+}
+
 func unknownKey(typed string) error {
 	folded := strings.NewReplacer("_", "", "-", "", ".", "").Replace(strings.ToLower(typed))
 	names := make([]string, len(poolKeys))
@@ -119,6 +126,9 @@ func unknownKey(typed string) error {
 		if n > most {
 			nearest, most = fmt.Sprintf("did you mean %s? ", key.name), n
 		}
+	}
+	if i := slices.IndexFunc(telltales, func(t [2]string) bool { return strings.Contains(folded, t[0]) }); i >= 0 {
+		nearest = fmt.Sprintf("did you mean %s? ", telltales[i][1])
 	}
 	return fmt.Errorf("pooledmysql: unknown DSN key %q; %sthe pool's keys are %s", typed, nearest, strings.Join(names, ", "))
 }
