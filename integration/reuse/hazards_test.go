@@ -141,6 +141,11 @@ var hazards = []hazard{
 		setUp: []string{"CREATE TABLE m (id INT NOT NULL, s VARCHAR(9) CHARSET sjis)", "INSERT INTO m VALUES (1, 'a')"},
 		text:  "SELECT IFNULL(s, id) FROM m WHERE id = ?", earlier: args(1), now: args(1),
 	},
+	{
+		name:  "a result that mixes two character sets",
+		setUp: []string{"CREATE TABLE m (id INT, s VARCHAR(9) CHARSET utf8mb4, l VARCHAR(9) CHARSET latin1 NOT NULL)"},
+		text:  "SELECT COALESCE(s, l) FROM m WHERE id = ?", earlier: args(1), now: args(1),
+	},
 	nextPartition("the clock reaches the next partition"),
 	nextPartition("the clock reaches the next partition under ANSI", "sql_mode='ANSI'"),
 	{

@@ -60,7 +60,10 @@ type Permit struct {
 
 const shownBytes = 300 // of a statement in the log
 
-var errOuterJoin = errors.New("MariaDB reports other column types when an outer join runs again")
+var (
+	errOuterJoin = errors.New("MariaDB reports other column types when an outer join runs again")
+	errCombines  = errors.New("MariaDB may report another type for a result computed from several columns when it runs again")
+)
 
 // Judge decides on a call that has no statement yet. text is what Recall
 // returned. The Permit is nil unless the verdict is Reusable.
@@ -70,6 +73,8 @@ func (r *Rule) Judge(ctx context.Context, server Server, scope Scope, text *Text
 		return nil, r.ruleOut(text, text.unknown), nil
 	case text.shape.OuterJoin && scope.MariaDB:
 		return nil, r.ruleOut(text, errOuterJoin), nil
+	case text.shape.Combines && scope.MariaDB: // one converted to another's character set turns nullable
+		return nil, r.ruleOut(text, errCombines), nil
 	}
 	tables := cmp.Or(scope.Private, &r.catalog).tables(scope, text.shape.Tables)
 	p := &Permit{tables: tables, seen: make([]*columns, len(tables))}

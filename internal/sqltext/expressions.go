@@ -175,6 +175,7 @@ func (s *scanner) primary() operand {
 	case s.tok.Kind == Word && s.callOrConstant():
 	default:
 		if c := s.column(); c.Name != "" {
+			s.named++
 			return operand{kind: bareColumn, column: c}
 		}
 	}

@@ -10,6 +10,7 @@ type Shape struct {
 	Select    bool
 	Insert    bool // or REPLACE
 	OuterJoin bool
+	Combines  bool // an item of the result is computed from several columns
 	Tables    []Table
 	Params    []Param // one for each placeholder, in order
 }
@@ -92,6 +93,7 @@ type scanner struct {
 	tok   Token
 	shape Shape
 	depth int
+	named int // how many columns the expressions so far have named
 	err   error
 }
 

@@ -21,6 +21,9 @@ func describe(s *Shape) string {
 	if s.OuterJoin {
 		parts = append(parts, "outer")
 	}
+	if s.Combines {
+		parts = append(parts, "combines")
+	}
 	return strings.Join(parts, " ")
 }
 
@@ -35,6 +38,7 @@ var scanned = map[string]string{
 	"INSERT INTO t (a, b, c) VALUES (?, NOW(), ?), (DEFAULT, ?, 1) RETURNING id":             "t :a :c :b",
 	"INSERT t VALUES (NULL, ?, ?)":                                                           "t :1 :2",
 	"INSERT INTO t SET a = ? ON DUPLICATE KEY UPDATE a = VALUES(a), n = n + ?, b = ?":        "t :a +n :b",
+	"SELECT a, IFNULL(b, LOWER(c)) FROM t WHERE a = ?":                                       "t =a combines",
 	"REPLACE INTO t (a) VALUE (?)":                                                           "t :a",
 	"UPDATE t x SET x.a = ?, n = n - ? WHERE b = ?":                                          "t/x :x.a +n =b",
 	"DELETE FROM t WHERE a < ? ORDER BY a LIMIT ?":                                           "t =a #",

@@ -119,7 +119,10 @@ func (s *scanner) join() bool {
 // output reads one item of a select list.
 func (s *scanner) output() {
 	if !s.accept("*") {
-		s.constantExpression()
+		before := s.named
+		if s.constantExpression(); s.named > before+1 {
+			s.shape.Combines = true
+		}
 		s.alias()
 	}
 }
