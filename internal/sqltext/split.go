@@ -107,6 +107,10 @@ func checkTokens(text string) error {
 			return errors.New("it has an executable comment or other syntax that servers read differently")
 		case l.Is(t, "SELECT") || l.Is(t, "TABLE"):
 			return errors.New("it has a SELECT or a subquery")
+		case l.Is(t, "RAND"):
+			if ahead := l; l.Is(ahead.NextCode(), "(") && !l.Is(ahead.NextCode(), ")") {
+				return errors.New("it has a seeded RAND, whose sequence would run on from row to row")
+			}
 		}
 	}
 	return nil

@@ -43,6 +43,7 @@ var unsplittable = []struct{ text, cause string }{
 	{"INSERT INTO t SELECT ?", "SELECT"},
 	{"INSERT INTO t TABLE u", "SELECT"},
 	{"INSERT INTO t VALUES (?, (SELECT MAX(a) FROM u))", "subquery"},
+	{"INSERT INTO t VALUES (?) ON DUPLICATE KEY UPDATE a = rand (3)", "seeded"},
 	{"INSERT INTO t (?) VALUES (1)", "stands for a name"},
 	{"INSERT INTO t VALUES (1) AS new (?)", "stands for a name"},
 	{"INSERT INTO t VALUES (1) AS new (?", "stands for a name"},
