@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -98,9 +99,7 @@ func (p *Pool[T]) dialLocked(donor *conn[T], now instant) {
 		if donor != nil {
 			donor.close(false)
 		}
-		ctx, cancel := context.WithTimeout(ctx, p.cfg.DialTimeout)
-		defer cancel()
-		value, err := p.cfg.Dial(ctx)
+		value, err := p.callDial(ctx)
 
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -114,6 +113,23 @@ func (p *Pool[T]) dialLocked(donor *conn[T], now instant) {
 		}
 		p.settleLocked(now)
 	}()
+}
+
+// callDial turns a panic into the error of the waiters, since none of them could
+// recover it on this goroutine.
+func (p *Pool[T]) callDial(ctx context.Context) (value T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, p.cfg.DialTimeout)
+	defer cancel()
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("pool: the dial panicked: %v", r)
+		}
+	}()
+	value, err = p.cfg.Dial(ctx)
+	if err == context.DeadlineExceeded { //nolint:errorlint // bare, it would pass for the waiter's own
+		err = fmt.Errorf("pool: the dial took over %v: %w", p.cfg.DialTimeout, err)
+	}
+	return value, err
 }
 
 func (p *Pool[T]) lifetime() time.Duration {

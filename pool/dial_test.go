@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -29,6 +30,21 @@ func TestReadyNamesTheLastDialFailure(t *testing.T) {
 		r.set(func() { r.refusal = nil })
 		between(t, "recovery", timed(func() { check(t, r.Ready(t.Context())) }), 0, refillBackoff)
 	})
+}
+
+func TestADialThatPanicsOrTimesOutFailsTheWaitersWithTheCause(t *testing.T) {
+	for cause, fault := range map[string]tweak{
+		"the dial panicked: oops": func(cfg *Config[*fake], _ *server) {
+			cfg.Dial = func(context.Context) (*fake, error) { panic("oops") }
+		},
+		"the dial took over 10s": dialing(time.Hour),
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			if _, err := newRig(t, Limits{Max: 1}, fault).Acquire(t.Context()); err == nil || !strings.Contains(err.Error(), cause) {
+				t.Errorf("got %v, want %q", err, cause)
+			}
+		})
+	}
 }
 
 func TestRefillingDuringABurstStaysWithinTheMaximum(t *testing.T) {
