@@ -16,11 +16,19 @@ type Budget struct {
 	name     string
 	declared int
 	conns    *pool.Budget[*session.Session]
-	kills    *pool.Budget[*session.Session] // one connection more, for all the pools' kills
 
 	// The registry's lock guards these.
-	holds int  // one for each open pool, and one if owned; the name is free again at 0
-	owned bool // made by NewBudget and not yet closed
+	holds   int  // one for each open pool, and one if owned; the name is free again at 0
+	owned   bool // made by NewBudget and not yet closed
+	servers map[string]*budgetServer
+}
+
+// A budgetServer is what the pools of one address share: one connection beyond
+// the budget, for kills. Were it shared further, a silent server would starve
+// the kills on the others.
+type budgetServer struct {
+	kills *pool.Budget[*session.Session]
+	pools int
 }
 
 // BudgetStats is a budget's state at one moment.
@@ -51,8 +59,7 @@ func newBudget(name string, n int) (*Budget, error) {
 	if err != nil {
 		return nil, fmt.Errorf("pooledmysql: poolBudgetMax: %w", err)
 	}
-	kills, _ := pool.NewBudget[*session.Session](1) // cannot fail
-	return &Budget{name: name, declared: n, conns: conns, kills: kills}, nil
+	return &Budget{name: name, declared: n, conns: conns, servers: map[string]*budgetServer{}}, nil
 }
 
 // LookupBudget returns the budget of that name. One that a DSN made lasts until
@@ -85,19 +92,37 @@ func (s *settings) findBudgetLocked() (*Budget, error) {
 	return b, nil
 }
 
-func (b *Budget) holdLocked() {
+// joinLocked counts one more pool of address, and returns the budget of its kills.
+func (b *Budget) joinLocked(address string) *pool.Budget[*session.Session] {
+	b.holdLocked()
+	server := b.servers[address]
+	if server == nil {
+		server = new(budgetServer)
+		server.kills, _ = pool.NewBudget[*session.Session](1) // cannot fail
+		b.servers[address] = server
+	}
+	server.pools++
+	return server.kills
+}
+
+// leaveLocked undoes joinLocked. b may be nil.
+func (b *Budget) leaveLocked(address string) {
 	if b == nil {
 		return
 	}
+	if b.servers[address].pools--; b.servers[address].pools == 0 {
+		delete(b.servers, address)
+	}
+	b.letGoLocked()
+}
+
+func (b *Budget) holdLocked() {
 	if b.holds++; b.name != "" && registry.budgets[b.name] == nil {
 		registry.budgets[b.name] = b
 	}
 }
 
 func (b *Budget) letGoLocked() {
-	if b == nil {
-		return
-	}
 	if b.holds--; b.holds == 0 && registry.budgets[b.name] == b {
 		delete(registry.budgets, b.name)
 	}

@@ -44,7 +44,7 @@ func NewConnector(cfg *mysql.Config, opts ...Option) (*Connector, error) {
 	if err != nil {
 		return nil, fmt.Errorf("pooledmysql: %w", err)
 	}
-	s.dialTimeout = cfg.Timeout
+	s.address, s.dialTimeout = cfg.Addr, cfg.Timeout
 	return newConnector(s, session.Config{
 		Connector: inner, Stock: true, Identify: true, TextFirst: cfg.InterpolateParams, RejectReadOnly: cfg.RejectReadOnly,
 	})

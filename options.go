@@ -14,6 +14,7 @@ type settings struct {
 	pool.Limits
 	ttlSet, lifetimeSet bool // by the app, which then gets no exceptions to them
 
+	address     string // empty under Wrap
 	dialTimeout time.Duration
 	stmtCache   int
 	kill        bool

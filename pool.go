@@ -35,6 +35,7 @@ type Pool struct {
 	budget   *Budget
 
 	name      string
+	address   string
 	logger    *slog.Logger
 	leakWarn  time.Duration
 	observers observers
@@ -78,7 +79,7 @@ func newPool(s settings, sessions session.Config) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pool{name: s.name, logger: s.logger, leakWarn: s.leakWarn, budget: budget}
+	p := &Pool{name: s.name, address: s.address, logger: s.logger, leakWarn: s.leakWarn, budget: budget}
 	sessions.Log, sessions.Kill, sessions.StmtCache = p.log, s.kill, s.stmtCache
 	cfg := pool.Config[*session.Session]{
 		Dial:        p.dial,
@@ -86,6 +87,7 @@ func newPool(s settings, sessions session.Config) (*Pool, error) {
 		Check:       checkIdle,
 		Limits:      s.Limits,
 		DialTimeout: s.dialTimeout,
+		Server:      s.address,
 		Full:        session.Full,
 		Describe:    describeHolder,
 		// The stock driver has neither limit by default, so a sequential program
@@ -99,16 +101,16 @@ func newPool(s settings, sessions session.Config) (*Pool, error) {
 		},
 	}
 	if budget != nil {
-		cfg.Budget, sessions.KillBudget = budget.conns, budget.kills
+		cfg.Budget, sessions.KillBudget = budget.conns, budget.joinLocked(s.address)
 	}
 	p.sessions.Config = sessions
 	if p.conns, err = pool.New(cfg); err != nil { // the settings are sound, so it is the budget
+		budget.leaveLocked(s.address)
 		return nil, fmt.Errorf("pooledmysql: poolMin does not fit in the budget: %w", err)
 	}
 	if s.name != "" {
 		registry.pools[s.name] = p
 	}
-	budget.holdLocked()
 	return p, nil
 }
 
@@ -198,6 +200,6 @@ func (p *Pool) close() {
 		registry.Lock()
 		defer registry.Unlock()
 		delete(registry.pools, p.name)
-		p.budget.letGoLocked()
+		p.budget.leaveLocked(p.address)
 	})
 }

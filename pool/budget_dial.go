@@ -47,6 +47,10 @@ func (d *budgetDial[T]) hangs(now instant) bool {
 	return !d.interrupted && (d.pool.share.slow || now >= d.slowAt)
 }
 
+func (b *Budget[T]) hangsOnLocked(server string, now instant) bool {
+	return slices.ContainsFunc(b.dials, func(d *budgetDial[T]) bool { return d.hangs(now) && d.pool.cfg.Server == server })
+}
+
 // roomToHangLocked returns how many more dials may hang.
 func (b *Budget[T]) roomToHangLocked(now instant) int {
 	room := max(1, b.max/4)

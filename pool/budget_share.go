@@ -72,7 +72,10 @@ func (b *Budget[T]) nextLocked(now instant, ok func(*Pool[T]) bool) (next *Pool[
 // grantLocked gives out the free slots, and then those of idle connections.
 func (b *Budget[T]) grantLocked(now instant) {
 	for b.slots < b.max {
-		p := b.nextLocked(now, func(*Pool[T]) bool { return true })
+		p := b.nextLocked(now, func(p *Pool[T]) bool { return !b.hangsOnLocked(p.cfg.Server, now) })
+		if p == nil && len(b.dials) > 0 {
+			p = b.nextLocked(now, func(*Pool[T]) bool { return true })
+		}
 		if p == nil {
 			return
 		}

@@ -194,6 +194,18 @@ func TestBadTenantsDoNotHoldUpTheRest(t *testing.T) {
 	}
 }
 
+func TestManyTenantsOfASilentServerDoNotHoldUpAnothers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newTenants(t, 8)
+		for range 40 {
+			silent := b.add(Limits{Max: 4}, dialing(time.Hour), func(cfg *Config[*fake], _ *server) { cfg.Server = "silent" })
+			silent.ask(t.Context())
+			pass(ms)
+		}
+		between(t, "wait", timed(func() { b.add(Limits{Max: 4}).crowd(1, ms) }), 0, slowDial+turn)
+	})
+}
+
 func TestTheStallTimeoutSeesADeadlockAcrossPools(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newTenants(t, 2)

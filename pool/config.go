@@ -32,6 +32,10 @@ type Config[T any] struct {
 	// Budget, if set, caps this pool's connections together with other pools'.
 	Budget *Budget[T]
 
+	// Server names where Dial leads. While a dial hangs, the budget's free slots
+	// go first to the pools that name another.
+	Server string
+
 	// The functions below are optional. They run under the pool's lock, so they
 	// must be quick and must not call the pool.
 

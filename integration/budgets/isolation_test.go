@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -88,6 +89,31 @@ func TestTheKillsOfAllTenantsShareOneConnection(t *testing.T) {
 		}
 		s.awaitSessions(0)
 		s.expectPeak(1)
+	})
+}
+
+func TestKillsOnASilentServerHoldUpNoKillOnAnother(t *testing.T) {
+	each(t, 5, func(s *service) {
+		good, other := s.addTenant(), s.server.NewAccount(s)
+		silent := relay.Start(s, s.server.Addr)
+		var tenants []*tenant
+		for range 3 {
+			tenants = append(tenants, s.open(other, s.dsn(other, silent.Addr())))
+		}
+		tenants = append(tenants, good)
+		for _, t := range tenants {
+			s.must(t.Ping())
+		}
+		silent.Stall()
+		for _, t := range tenants {
+			ctx, cancel := context.WithTimeout(s.Context(), 100*time.Millisecond)
+			_, _ = t.ExecContext(ctx, "DO SLEEP(20)") // the kills tell how it ended
+			cancel()
+		}
+		dbtest.Eventually(s, "the kill ends", func() bool { return good.pool.Stats().Kills+good.pool.Stats().KillFailures > 0 })
+		if failures := good.pool.Stats().KillFailures; failures > 0 {
+			s.Errorf("%d kills failed on the server that answers", failures)
+		}
 	})
 }
 
