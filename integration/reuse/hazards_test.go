@@ -127,6 +127,14 @@ var hazards = []hazard{
 		earlier: args("a", "b"), now: args("a", "日本"),
 	},
 	{
+		name: "a character that the connection lacks", params: []string{"charset=utf8"},
+		text: "SELECT id FROM t WHERE s IN (?, ?)", earlier: args("a", "b"), now: args("a", "😀"),
+	},
+	{
+		name: "bytes that are no text on a binary connection", params: []string{"charset=binary"},
+		text: "SELECT id FROM t WHERE s = ?", earlier: args("a"), now: args("\xff"), foreign: []string{"FLUSH TABLES t"},
+	},
+	{
 		name: "bytes for a two-byte character set", params: []string{"charset=binary"},
 		setUp: []string{"CREATE TABLE m (s VARCHAR(9) CHARSET ucs2)", "INSERT INTO m VALUES ('a'), ('b')"},
 		text:  "SELECT COUNT(*) FROM m WHERE s = ?", earlier: args("abc"), now: args("b"), foreign: []string{"FLUSH TABLES m"},

@@ -16,7 +16,8 @@ const (
 	integers
 	decimals
 	floats
-	texts       // binary, or in a character set that has every character
+	binaries
+	texts       // in a character set that has every character
 	basicTexts  // in utf8mb3
 	narrowTexts // in any other character set
 	dates
@@ -34,15 +35,9 @@ func familyOf(columnType, charset string) family {
 	case "float", "double":
 		return floats
 	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob":
-		return texts
+		return binaries
 	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum":
-		switch charset {
-		case "utf8mb4":
-			return texts
-		case "utf8mb3", "utf8":
-			return basicTexts
-		}
-		return narrowTexts
+		return textsIn(charset)
 	case "date", "datetime", "timestamp":
 		return dates
 	case "json":
@@ -51,15 +46,28 @@ func familyOf(columnType, charset string) family {
 	return otherFamily
 }
 
+func textsIn(charset string) family {
+	switch charset {
+	case "utf8mb4":
+		return texts
+	case "utf8mb3", "utf8":
+		return basicTexts
+	}
+	return narrowTexts
+}
+
 // fitting lists the codes that fit each family, for each use. An entry belongs
 // here only once the differential test covers it.
 var fitting = [...][families]string{
-	sqltext.Compared: {integers: "niub", decimals: "niubfs", floats: "nfi", texts: "ns", basicTexts: "ns", narrowTexts: "ns", dates: "ntz"},
-	sqltext.Stored: {
-		integers: "niub", decimals: "niubfs", floats: "nfi", texts: "ns", basicTexts: "ns", narrowTexts: "ns", dates: "ntz",
-		documents: "ns", otherFamily: "n",
+	sqltext.Compared: {
+		integers: "niub", decimals: "niubfs", floats: "nfi", dates: "ntz",
+		binaries: "ns", texts: "ns", basicTexts: "ns", narrowTexts: "ns",
 	},
-	sqltext.Pattern: {texts: "ns", basicTexts: "ns", narrowTexts: "ns"},
+	sqltext.Stored: {
+		integers: "niub", decimals: "niubfs", floats: "nfi", dates: "ntz",
+		binaries: "ns", texts: "ns", basicTexts: "ns", narrowTexts: "ns", documents: "ns", otherFamily: "n",
+	},
+	sqltext.Pattern: {binaries: "ns", texts: "ns", basicTexts: "ns", narrowTexts: "ns"},
 	sqltext.Added:   {integers: "i", decimals: "ifs", floats: "fi"},
 	sqltext.Limit:   {otherFamily: "iu"},
 }
@@ -71,8 +79,8 @@ var (
 )
 
 // fit returns why calls of these types do not fit the columns of their tables.
-// If they do, the guards say which values do not.
-func fit(shape *sqltext.Shape, tables []*columns, types Types) (guards, error) {
+// If they do, the guards say which values do not. charset is the connection's.
+func fit(shape *sqltext.Shape, tables []*columns, types Types, charset string) (guards, error) {
 	if len(types) != len(shape.Params) {
 		return nil, errArgCount
 	}
@@ -95,6 +103,9 @@ func fit(shape *sqltext.Shape, tables []*columns, types Types) (guards, error) {
 		}
 		if !found || strings.IndexByte(fitting[p.Use][f], types[i]) < 0 {
 			return nil, misfitError(i + 1)
+		}
+		if (f == texts || f == basicTexts) && p.Use != sqltext.Stored {
+			f = max(f, textsIn(charset)) // the narrower of the two
 		}
 		if allows := guardFor(p.Use, f, types[i]); allows != nil {
 			gs = append(gs, guard{i, allows})

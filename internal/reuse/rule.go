@@ -26,6 +26,8 @@ type Server interface {
 type Scope struct {
 	Server, Schema string
 	MariaDB        bool
+	// Charset is the connection's, or empty if it is not known.
+	Charset string
 	// Private, if set, belongs to one session, which may have changed its schema
 	// or hidden a table behind a temporary one.
 	Private *Catalog
@@ -83,10 +85,10 @@ func (r *Rule) Judge(ctx context.Context, server Server, scope Scope, text *Text
 	}
 	types := TypesOf(args, make(Types, 0, 32))
 	var why error
-	p.guards, why = fit(text.shape, p.seen, types)
+	p.guards, why = fit(text.shape, p.seen, types, scope.Charset)
 	trusted, changed, err := p.refresh(ctx, server, why != nil && !errors.Is(why, errNotLookedUp))
 	if changed {
-		p.guards, why = fit(text.shape, p.seen, types)
+		p.guards, why = fit(text.shape, p.seen, types, scope.Charset)
 	}
 	if why == nil {
 		why = p.guards.check(args)

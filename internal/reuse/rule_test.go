@@ -30,7 +30,8 @@ type fakeServer struct {
 }
 
 func newFakeServer() *fakeServer {
-	return &fakeServer{Rule: Rule{Log: func() *slog.Logger { return slog.New(slog.DiscardHandler) }}, create: items}
+	quiet := func() *slog.Logger { return slog.New(slog.DiscardHandler) }
+	return &fakeServer{Rule: Rule{Log: quiet}, scope: Scope{Charset: "utf8mb4"}, create: items}
 }
 
 func (s *fakeServer) Ask(context.Context, string) ([][]string, error) {

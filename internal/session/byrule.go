@@ -86,7 +86,7 @@ func (s *Session) runFresh(ctx context.Context, st *Stmt, call Call, effect sqlt
 }
 
 func (s *Session) scope() reuse.Scope {
-	return reuse.Scope{Server: s.server.run, Schema: s.server.schema, MariaDB: s.server.mariaDB, Private: s.private}
+	return reuse.Scope{Server: s.server.run, Schema: s.server.schema, MariaDB: s.server.mariaDB, Charset: s.server.charset, Private: s.private}
 }
 
 // sharedRule finds a pool's Rule. Only its sessions keep that alive, so a pool

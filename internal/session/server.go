@@ -18,6 +18,7 @@ type server struct {
 	run string
 
 	schema  string // the default one at the start, or empty
+	charset string // the connection's, or empty if that is in doubt
 	mariaDB bool
 
 	// misplaced is set once the session has called for a drain.
@@ -31,8 +32,9 @@ const (
 	// The server's UUID would survive a restart. UUID_SHORT holds its start time,
 	// and the tail of UUID is drawn at its start. None needs a privilege.
 	runQuery = "SELECT @@read_only, @@innodb_read_only, DATABASE(), VERSION(), " +
+		"IF(@@character_set_client = @@character_set_connection, @@character_set_client, ''), " +
 		"@@hostname, @@port, @@server_id, UUID_SHORT() >> 24, RIGHT(UUID(), 17) LIMIT 1"
-	runColumns = 9
+	runColumns = 10
 )
 
 // identify learns s.server. A server that cannot answer is served all the same,
@@ -50,8 +52,8 @@ func (s *Session) identify(ctx context.Context) error {
 		s.group.Log().Debug("the server does not identify itself, so cancelled queries are not killed", "error", err)
 		return nil
 	}
-	readOnly, engineReadOnly, schema, version, marks := run[0][0], run[0][1], run[0][2], run[0][3], run[0][4:]
-	s.server.schema, s.server.mariaDB = schema, strings.Contains(version, "MariaDB")
+	readOnly, engineReadOnly, schema, version, charset, marks := run[0][0], run[0][1], run[0][2], run[0][3], run[0][4], run[0][5:]
+	s.server.schema, s.server.charset, s.server.mariaDB = schema, charset, strings.Contains(version, "MariaDB")
 	if s.server.id, err = strconv.ParseUint(id[0][0], 10, 64); err == nil {
 		s.server.run = strings.Join(marks, " ")
 	}

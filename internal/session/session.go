@@ -91,8 +91,8 @@ func (s *Session) ran(effect sqltext.Effect, reply Reply, err error) {
 	s.ranDDL = s.ranDDL || effect&sqltext.ChangesSchema != 0
 	if effect&sqltext.ChangesSession != 0 {
 		s.stmts.sessionChanged()
-		if effect&sqltext.HoldsState != 0 { // as USE and a temporary table do
-			s.private = new(reuse.Catalog)
+		if effect&sqltext.HoldsState != 0 { // as USE, SET NAMES and a temporary table do
+			s.private, s.server.charset = new(reuse.Catalog), ""
 		}
 	}
 	if effect&sqltext.CountsRows != 0 {
