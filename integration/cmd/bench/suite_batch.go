@@ -58,7 +58,7 @@ func (b *bench) batch() {
 	if b.wants("one bad row in 1,000, " + quantity(beatCallers, "caller")) {
 		clean := contender{name: "no bad rows", ours: true}
 		badOneIn := map[contender]int{ours: 1000}
-		res := b.alternate(3, []contender{clean, ours}, func(c contender) figures {
+		res := b.alternate(5, []contender{clean, ours}, func(c contender) figures {
 			return b.beat(ours, load{callers: beatCallers, length: beatRound, mayFail: c == ours}, badOneIn[c])
 		})
 		b.compare(res, rowRate, clean, ours, atLeast(0.5))
@@ -79,7 +79,7 @@ func (b *bench) batchRates() {
 		c := contender{name: fmt.Sprintf("a loop of %d × %s", l.goroutines, quantity(l.rows, "row")), prepared: true}
 		loops[c], shapes = l, append(shapes, c)
 	}
-	res := b.alternate(5, append([]contender{prepared, ours}, shapes...), func(c contender) figures {
+	res := b.alternate(7, append([]contender{prepared, ours}, shapes...), func(c contender) figures {
 		if l, ok := loops[c]; ok {
 			return b.handLoop(c, l)
 		}

@@ -15,13 +15,13 @@ otherwise, pooledmysql gets plain ` + "`QueryRowContext`" + ` calls. A latency i
 }
 
 func (b *bench) headline() {
-	few := race{work: pointRead, callers: 10, rounds: 9}
+	few := race{work: pointRead, callers: 10, rounds: 31}
 	if b.wants(few.name("point read")) {
 		b.compareRates(b.race(few, everyone[1:]...))
 	}
 
 	// The warm-up has to outlast the stock driver's slowest calls, or its tail is cut short.
-	many := race{work: pointRead, callers: 1000, rounds: 5, length: 1200 * time.Millisecond}
+	many := race{work: pointRead, callers: 1000, rounds: 11, length: 1200 * time.Millisecond}
 	if b.wants(many.name("point read")) {
 		res := b.race(many, everyone...)
 		b.compareRates(res)
@@ -36,7 +36,7 @@ func (b *bench) headline() {
 	}
 
 	for _, callers := range []int{10, 1000} {
-		far := race{work: pointRead, callers: callers, latency: time.Millisecond, rounds: 7}
+		far := race{work: pointRead, callers: callers, latency: time.Millisecond, rounds: 11}
 		b.duel("point read", far, tuned, ours, atLeast(1.9))
 	}
 }

@@ -20,7 +20,7 @@ func (b *bench) interfaces() {
 		{"Stmt", pointRead, prepared, oursPrepared},
 		{"Tx.Stmt", readInTx, prepared, oursPrepared},
 	} {
-		b.duel(i.name, race{work: i.work, callers: 10, rounds: 7}, i.them, i.us, atLeast(1))
+		b.duel(i.name, race{work: i.work, callers: 10, rounds: 21}, i.them, i.us, atLeast(1))
 	}
 }
 

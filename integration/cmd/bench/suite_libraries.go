@@ -64,11 +64,11 @@ func (b *bench) libraries() {
 		{"ent SQL builder point read", entRead, 1},
 		{"bun point read", bunRead, 1},
 	} {
-		b.duel(l.name, race{work: l.work, callers: 10, rounds: 7}, tuned, ours, atLeast(l.speedUp))
+		b.duel(l.name, race{work: l.work, callers: 10, rounds: 21}, tuned, ours, atLeast(l.speedUp))
 	}
 
 	if b.wants("100 scrapes a second, 10 callers") {
-		res := b.alternate(15, []contender{unscraped, ours, unobserved}, b.scrapedReads)
+		res := b.alternate(41, []contender{unscraped, ours, unobserved}, b.scrapedReads)
 		b.compare(res, rate, unscraped, ours, above(0.98))
 		b.compare(res, rate, unobserved, ours, above(0.98))
 	}

@@ -31,7 +31,7 @@ func (b *bench) matrix() {
 	for _, latency := range []time.Duration{0, ms} {
 		for _, w := range workloads {
 			for _, c := range crowds {
-				r := race{work: w.work, callers: c.callers, latency: latency, rounds: 3, length: max(c.length, w.minimum)}
+				r := race{work: w.work, callers: c.callers, latency: latency, rounds: 5, length: max(c.length, w.minimum)}
 				if b.wants(r.name(w.name)) {
 					b.matrixRow(b.race(r, everyone...))
 				}

@@ -26,10 +26,10 @@ func (b *bench) overhead() {
 		{"ruled-out SQL", b.ruledOut},
 		{"no arguments", noArguments},
 	} {
-		b.duel(w.name, race{work: w.work, callers: 10, rounds: 11}, tuned, ours, level)
+		b.duel(w.name, race{work: w.work, callers: 10, rounds: 31}, tuned, ours, level)
 	}
 
-	cancellable := race{callers: 10, rounds: 9, work: func(h *handle) call { return within(time.Minute, pointRead(h)) }}
+	cancellable := race{callers: 10, rounds: 21, work: func(h *handle) call { return within(time.Minute, pointRead(h)) }}
 	if b.wants(cancellable.name("cancellable context")) {
 		noKill := contender{name: "pooledmysql, `poolKill=false`", ours: true, param: "poolKill=false"}
 		res := b.race(cancellable, tuned, noKill, ours, oursPrepared, prepared)

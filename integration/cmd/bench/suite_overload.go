@@ -13,7 +13,8 @@ var overloadSuite = suite{
 	name:  "overload",
 	title: "Overload",
 	method: `Calls arrive at random, at a multiple of what 10 connections can serve, whether or not earlier ones have ended.
-Each sleeps on the server for 20 ms on average, so capacity is 500 a second. Dials include the first 10.`,
+Each sleeps on the server for 20 ms on average, so capacity is taken as 500 a second. The first case shows how
+much of that the round trips leave. Dials include the first 10.`,
 	run: (*bench).overload,
 }
 
@@ -32,6 +33,12 @@ type overload struct {
 }
 
 func (b *bench) overload() {
+	if b.wants("no overload: 10 callers, no deadline") {
+		h := b.open(tuned, b.server.Addr, poolSize)
+		f := b.drive(load{callers: poolSize, length: 2 * time.Second, call: func(c *caller) error { return h.sleep(c.ctx, meanQuery) }})
+		h.close()
+		b.row(limitColumns, goodput.name, share.format(f[rate]/capacity), blank, blank, blank)
+	}
 	const ms = time.Millisecond
 	for _, o := range []overload{
 		{2, 0, 100 * ms}, {5, 0, 100 * ms},
