@@ -20,7 +20,7 @@ esac
 
 # Prints the first program of the right version and exits, if there is one.
 look() {
-	dirs=$prefix/bin:$PATH:/usr/sbin:/usr/local/mysql/bin
+	dirs=$PATH:/usr/sbin:/usr/local/mysql/bin:$prefix/bin
 	IFS=:
 	for dir in $dirs; do
 		if "$dir/$program" --version 2>/dev/null | grep -q "$version"; then
@@ -54,7 +54,8 @@ install_mariadb() (
 	for package in *.deb; do
 		dpkg-deb -x "$package" "$prefix" || exit
 	done
-	ln -sf "$prefix"/usr/bin/* "$prefix/bin" && ln -sfn usr/share "$prefix/share" || exit
+	# mariadb-install-db looks for bin, share and sbin/mariadbd under the prefix.
+	ln -sf "$prefix"/usr/bin/* "$prefix/bin" && ln -sfn usr/share "$prefix/share" && ln -sfn bin "$prefix/sbin" || exit
 	arch=$(uname -m)-linux-gnu
 	cat >"$prefix/bin/mariadbd" <<-EOF
 		#!/bin/sh
