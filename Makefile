@@ -5,9 +5,7 @@ MODULES := $(sort $(patsubst %/go.mod,%,$(shell find . -name .cache -prune -o -n
 # PKG=integration/faults narrows `make test` to the packages under one folder.
 PKG ?=
 
-# The root module has a file for Go 1.27, which only that toolchain builds.
-NEWEST_GO := go1.27.3
-LINT_VERSION := v2.15.0
+LINT_VERSION := v2.16.0
 LINT := $(CURDIR)/.cache/bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 # The demo's embedded server needs this tag to build without cgo.
@@ -34,7 +32,6 @@ demo: ## Watch the pool beside database/sql's own; DSN=... uses your server
 
 test: ## Test every module with the race detector, on real servers
 	$(call each,go test -race -count=1 -tags $(TAGS) -timeout 30m $(ARGS) ./...)
-	$(if $(PKG),,GOTOOLCHAIN=$(NEWEST_GO) go test -race $(ARGS) .)
 
 test-haproxy: ## Fail over behind HAProxy
 	cd integration && go test -race -count=1 -tags haproxy $(ARGS) ./haproxy
@@ -48,8 +45,6 @@ lint: $(LINT) ## Run gofmt, go vet and golangci-lint on every module
 	$(call each,go mod tidy -diff)
 	$(call each,go vet -tags $(ALL_TAGS) ./...)
 	$(call each,$(LINT) run --build-tags $(ALL_TAGS))
-	GOTOOLCHAIN=$(NEWEST_GO) go vet ./...
-	GOTOOLCHAIN=$(NEWEST_GO) $(LINT) run
 
 tidy: ## Run go mod tidy in every module
 	$(call each,go mod tidy)
@@ -65,4 +60,4 @@ fuzz: ## Run each fuzz target for FUZZTIME (10s)
 	@scripts/fuzz.sh $(FUZZTIME) $(MODULES)
 
 $(LINT):
-	GOTOOLCHAIN=$(NEWEST_GO) GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -29,14 +29,12 @@ type settings struct {
 
 func defaults() settings {
 	return settings{
-		Limits: pool.Limits{
-			Max:          100,             // under MySQL's default limit of 151
-			IdleTTL:      3 * time.Minute, // under the idle limits of common load balancers
-			MaxLifetime:  30 * time.Minute,
-			StallTimeout: 30 * time.Second,
-		},
-		stmtCache: 256,
-		kill:      true,
+		Max:          100,             // under MySQL's default limit of 151
+		IdleTTL:      3 * time.Minute, // under the idle limits of common load balancers
+		MaxLifetime:  30 * time.Minute,
+		StallTimeout: 30 * time.Second,
+		stmtCache:    256,
+		kill:         true,
 	}
 }
 

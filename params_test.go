@@ -4,14 +4,12 @@ import (
 	"reflect"
 	"testing"
 	"time"
-
-	"github.com/pooledmysql/pooledmysql/pool"
 )
 
 func TestEachKeyAndItsOptionSetTheSameThing(t *testing.T) {
 	want := settings{
-		Limits: pool.Limits{Max: 2, Min: 1, IdleTTL: 3 * time.Second, MaxLifetime: 4 * time.Second,
-			AcquireTimeout: 5 * time.Second, StallTimeout: 6 * time.Second, MaxWaiters: 7},
+		Max: 2, Min: 1, IdleTTL: 3 * time.Second, MaxLifetime: 4 * time.Second,
+		AcquireTimeout: 5 * time.Second, StallTimeout: 6 * time.Second, MaxWaiters: 7,
 		ttlSet: true, lifetimeSet: true, stmtCache: 8, kill: false, name: "n", leakWarn: 9 * time.Second,
 	}
 	byKeys, byOptions := defaults(), defaults()

@@ -109,8 +109,8 @@ func (r *rows) skipRows() error {
 	if r.atEnd || r.conn.session.IsMock() {
 		return nil
 	}
-	// From Go 1.27 on, a driver that has NextRow need not have a working Next.
-	scanner, scans := r.inner.(interface{ NextRow() error })
+	// A driver that has NextRow need not have a working Next.
+	scanner, scans := r.inner.(driver.RowsColumnScanner)
 	var dest []driver.Value
 	if !scans {
 		dest = make([]driver.Value, len(r.inner.Columns()))

@@ -20,8 +20,8 @@ func unknown(cause error) error { return fmt.Errorf("%w: %w", ErrUnknown, cause)
 // serverError returns the number and SQLSTATE class of err, or zeros if it is not
 // the server's.
 func serverError(err error) (number uint16, class string) {
-	var e *mysql.MySQLError
-	if !errors.As(err, &e) {
+	e, ok := errors.AsType[*mysql.MySQLError](err)
+	if !ok {
 		return 0, ""
 	}
 	return e.Number, string(e.SQLState[:2])

@@ -1,6 +1,6 @@
 module github.com/pooledmysql/pooledmysql/metrics
 
-go 1.26.0
+go 1.27.0
 
 require (
 	github.com/pooledmysql/pooledmysql v0.0.0-20270105201123-cbe052c264aa

@@ -134,7 +134,7 @@ func TestTheAcquireTimeoutEndsEachWaitOnTime(t *testing.T) {
 		r := newRig(t, Limits{Max: 1, AcquireTimeout: time.Second})
 		defer r.take().Release()
 		first := r.ask(t.Context())
-		pass(300 * ms)
+		synctest.Sleep(300 * ms)
 		second := r.ask(t.Context())
 		equal(t, "first", timed(func() { wantErr(t, (<-first).err, ErrTimeout) }), 700*ms)
 		equal(t, "second", timed(func() { wantErr(t, (<-second).err, ErrTimeout) }), 300*ms)

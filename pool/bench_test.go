@@ -10,9 +10,13 @@ import (
 
 func benchmarkPool(b *testing.B) *Pool[int] {
 	p, err := New(Config[int]{
-		Dial:   func(context.Context) (int, error) { return 0, nil },
-		Close:  func(context.Context, int) {},
-		Limits: Limits{Max: 10, Min: 10, IdleTTL: time.Minute, MaxLifetime: time.Hour, StallTimeout: time.Minute},
+		Dial:         func(context.Context) (int, error) { return 0, nil },
+		Close:        func(context.Context, int) {},
+		Max:          10,
+		Min:          10,
+		IdleTTL:      time.Minute,
+		MaxLifetime:  time.Hour,
+		StallTimeout: time.Minute,
 	})
 	if err != nil {
 		b.Fatal(err)

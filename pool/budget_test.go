@@ -31,7 +31,7 @@ func TestPoolsStayWithinTheBudgetAndTheirOwnMaximum(t *testing.T) {
 		b := newTenants(t, 10)
 		small, large := b.add(Limits{Max: 2}), b.add(Limits{Max: 100})
 		stopSmall, stopLarge := small.load(20, 5*ms), large.load(20, 5*ms)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		s := b.Stats()
 		equal(t, "callers", s.InUse+s.Waiting, 40)
 		stopSmall()
@@ -48,11 +48,11 @@ func TestTheLongestWaiterIsNextWhicheverItsPool(t *testing.T) {
 		var line []<-chan answer
 		for _, i := range []int{2, 0, 1, 1, 2, 0, 1} {
 			line = append(line, pools[i].ask(t.Context()))
-			pass(turn)
+			synctest.Sleep(turn)
 		}
 		for i, next := range line {
 			l.Release()
-			pass(ms)
+			synctest.Sleep(ms)
 			if len(next) == 0 {
 				t.Fatalf("waiter %d was overtaken", i)
 			}
@@ -102,9 +102,9 @@ func TestTwoBusyTenantsShareEvenlyWithLittleChurn(t *testing.T) {
 		b := newTenants(t, 10)
 		first, second := b.add(Limits{Max: 10}), b.add(Limits{Max: 10})
 		stopFirst := first.load(200, 2*ms)
-		pass(100 * ms)
+		synctest.Sleep(100 * ms)
 		stopSecond := second.load(200, 2*ms)
-		pass(3 * time.Second)
+		synctest.Sleep(3 * time.Second)
 		n, m := stopFirst(), stopSecond()
 		between(t, "calls", n+m, 15_000*95/100, 17_000)
 		between(t, "the later tenant's calls", m, (n+m)/3, (n+m)*2/3)
@@ -119,7 +119,7 @@ func TestABudgetResizesUnderLoad(t *testing.T) {
 		defer b.add(Limits{Max: 10}).load(20, 5*ms)()
 		for _, size := range []int{12, 2, 6} {
 			check(t, b.SetMax(size))
-			pass(20 * ms)
+			synctest.Sleep(20 * ms)
 			equal(t, "open", b.get(&b.open), size)
 		}
 	})
@@ -129,7 +129,7 @@ func TestMinimumsMustFitTheBudget(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newTenants(t, 5)
 		r := b.add(Limits{Max: 10, Min: 3})
-		_, err := New(Config[*fake]{Dial: r.dial, Close: r.close, Limits: Limits{Max: 3, Min: 3}, Budget: b.Budget})
+		_, err := New(Config[*fake]{Dial: r.dial, Close: r.close, Max: 3, Min: 3, Budget: b.Budget})
 		if err == nil || r.SetMin(6) == nil || b.SetMax(2) == nil {
 			t.Error("minimums above the budget were accepted")
 		}
@@ -142,9 +142,9 @@ func TestAMinimumIsLentToWaitersAndComesBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newTenants(t, 2)
 		warm, other := b.add(Limits{Max: 2, Min: 2}), b.add(Limits{Max: 2})
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		check(t, other.use(within(t, time.Second), ms))
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		equal(t, "the minimum", warm.Stats().Open, 2)
 		equal(t, "moves", b.Stats().Moves, 2)
 	})
@@ -182,7 +182,7 @@ func TestBadTenantsDoNotHoldUpTheRest(t *testing.T) {
 					})
 				}
 				good := b.add(Limits{Max: 4})
-				pass(ms)
+				synctest.Sleep(ms)
 				between(t, "first call", timed(func() { good.crowd(1, ms) }), 0, 2*slowDial+turn)
 				for ctx.Err() == nil {
 					between(t, "later call", timed(func() { good.crowd(1, ms) }), 0, 2*turn)
@@ -200,7 +200,7 @@ func TestManyTenantsOfASilentServerDoNotHoldUpAnothers(t *testing.T) {
 		for range 40 {
 			silent := b.add(Limits{Max: 4}, dialing(time.Hour), func(cfg *Config[*fake], _ *server) { cfg.Server = "silent" })
 			silent.ask(t.Context())
-			pass(ms)
+			synctest.Sleep(ms)
 		}
 		between(t, "wait", timed(func() { b.add(Limits{Max: 4}).crowd(1, ms) }), 0, slowDial+turn)
 	})
@@ -223,7 +223,7 @@ func TestAnotherPoolsSlowWorkIsNotAStall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newTenants(t, 1)
 		go b.add(Limits{Max: 1}).crowd(1, time.Minute)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		equal(t, "wait", timed(func() { b.add(Limits{Max: 1, StallTimeout: time.Second}).crowd(1, 0) }).Round(time.Second), 59*time.Second)
 	})
 }

@@ -11,13 +11,13 @@ func TestOnlyASilentConnectionIsChecked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, Limits{Max: 1}, checked)
 		r.take().Release()
-		pass(trustFor)
+		synctest.Sleep(trustFor)
 		r.take().Release()
 		equal(t, "checks", r.get(&r.checks), 0)
-		pass(trustFor + ms)
+		synctest.Sleep(trustFor + ms)
 		l := r.take()
 		equal(t, "checks after idling", r.get(&r.checks), 1)
-		pass(time.Minute)
+		synctest.Sleep(time.Minute)
 		l.ReleaseSilent(time.Minute)
 		r.take().Release()
 		equal(t, "checks after a silent lease", r.get(&r.checks), 2)
@@ -31,7 +31,7 @@ func TestDeadConnectionsAreReplacedUnseen(t *testing.T) {
 		for _, c := range r.all {
 			c.dead.Store(true)
 		}
-		pass(2 * time.Second)
+		synctest.Sleep(2 * time.Second)
 		l := r.take()
 		defer l.Release()
 		equal(t, "connection", l.Conn().id, 20)
@@ -45,7 +45,7 @@ func TestSilentlyDroppedConnectionsCostOneCheckTimeout(t *testing.T) {
 		for _, c := range r.all {
 			c.silent.Store(true)
 		}
-		pass(2 * time.Second)
+		synctest.Sleep(2 * time.Second)
 		equal(t, "wait", timed(func() { r.take().Release() }), checkTimeout)
 		equal(t, "unhealthy", r.Stats().Closes[Unhealthy], 20)
 	})
@@ -55,7 +55,7 @@ func TestACallersDeadlineDoesNotCutACheckShort(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, Limits{Max: 1}, checked)
 		r.take().Release()
-		pass(2 * time.Second)
+		synctest.Sleep(2 * time.Second)
 		wantErr(t, r.use(within(t, ms/2), 0), context.DeadlineExceeded)
 		r.take().Release()
 		equal(t, "dials, checks", [2]int{r.dialed(), r.get(&r.checks)}, [2]int{1, 1})
@@ -65,9 +65,9 @@ func TestACallersDeadlineDoesNotCutACheckShort(t *testing.T) {
 func TestTheMinimumIsKeptAliveInTheBackground(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, Limits{Max: 5, Min: 2}, checked)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		r.all[0].dead.Store(true)
-		pass(keepAlive)
+		synctest.Sleep(keepAlive)
 		equal(t, "dials, checks, idle", [3]int{r.dialed(), r.get(&r.checks), r.Stats().Idle}, [3]int{3, 2, 2})
 	})
 }
@@ -75,11 +75,11 @@ func TestTheMinimumIsKeptAliveInTheBackground(t *testing.T) {
 func TestAHotPoolStillSeesTimePass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, Limits{Max: 1}, checked)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		for range 3 * hotLeases {
 			r.take().Release()
 		}
-		pass(2 * time.Second)
+		synctest.Sleep(2 * time.Second)
 		r.take().Release()
 		equal(t, "checks", r.get(&r.checks), 1)
 	})
@@ -106,7 +106,7 @@ func TestALoneConnectionThatHoldsStateOutlastsAPause(t *testing.T) {
 			r.takeAll(c.conns)()
 			last := r.all[c.conns-1]
 			last.stateful.Store(c.stateful)
-			pass(2 * time.Second)
+			synctest.Sleep(2 * time.Second)
 			var l Lease[*fake]
 			equal(t, c.name+": wait", timed(func() { l = r.take() }), c.wait)
 			equal(t, c.name+": kept", l.Conn() == last, c.kept)

@@ -15,7 +15,7 @@ func TestTheMinimumOpensInTheBackground(t *testing.T) {
 		equal(t, "New", timed(func() { r = newRig(t, Limits{Max: 10, Min: 3}, dialing(time.Second)) }), 0)
 		equal(t, "Ready", timed(func() { check(t, r.Ready(t.Context())) }), time.Second)
 		r.take().Discard()
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		equal(t, "idle", r.Stats().Idle, 3)
 	})
 }
@@ -64,9 +64,9 @@ func TestRefillingDuringABurstStaysWithinTheMaximum(t *testing.T) {
 func TestAShortBurstOpensFewConnections(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, Limits{Max: 100, Min: 1}, dialing(150*ms))
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		r.crowd(50, 2*ms)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		equal(t, "open", r.Stats().Open, 1+firstDials)
 	})
 }
@@ -82,7 +82,7 @@ func TestSteadyLoadCausesNoChurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, Limits{Max: 100, IdleTTL: time.Minute}, checked, dialing(ms))
 		stop := r.load(64, 10*ms)
-		pass(2 * time.Second)
+		synctest.Sleep(2 * time.Second)
 		stop()
 		equal(t, "dials", r.dialed(), r.Stats().Open)
 	})
@@ -154,7 +154,7 @@ func TestDialsToADownServerDoNotGrowWithCallers(t *testing.T) {
 					}
 				})
 			}
-			pass(30 * time.Second)
+			synctest.Sleep(30 * time.Second)
 			between(t, "dials", r.dialed(), 30, 200)
 			r.set(func() { r.refusal = nil })
 			between(t, "recovery", timed(wg.Wait), 0, strandedBackoff+10*ms)
@@ -167,7 +167,7 @@ func TestAFullServerIsBackPressure(t *testing.T) {
 		r := newRig(t, Limits{Max: 20, AcquireTimeout: time.Second}, dialing(ms))
 		r.set(func() { r.limit = 3 })
 		stop := r.load(50, 5*ms)
-		pass(3 * time.Second)
+		synctest.Sleep(3 * time.Second)
 		stop()
 		between(t, "dials", r.dialed(), 4, 50)
 

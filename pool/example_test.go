@@ -22,9 +22,10 @@ func hangUp(_ context.Context, c net.Conn) { c.Close() }
 
 func Example() {
 	p, err := pool.New(pool.Config[net.Conn]{
-		Dial:   echo,
-		Close:  hangUp,
-		Limits: pool.Limits{Max: 10, IdleTTL: time.Minute},
+		Dial:    echo,
+		Close:   hangUp,
+		Max:     10,
+		IdleTTL: time.Minute,
 	})
 	if err != nil {
 		log.Fatal(err)
@@ -54,7 +55,7 @@ func ExampleBudget() {
 		log.Fatal(err)
 	}
 	for range 5 { // tenants
-		p, _ := pool.New(pool.Config[net.Conn]{Dial: echo, Close: hangUp, Limits: pool.Limits{Max: 2}, Budget: budget})
+		p, _ := pool.New(pool.Config[net.Conn]{Dial: echo, Close: hangUp, Max: 2, Budget: budget})
 		defer p.Close()
 		if lease, err := p.Acquire(context.Background()); err == nil {
 			lease.Release()

@@ -254,21 +254,12 @@ func within(t *testing.T, d time.Duration) context.Context {
 }
 
 func sleep(ctx context.Context, d time.Duration) error {
-	if d == 0 {
-		return nil // timers of zero length in a bubble can crash Go 1.26's race detector
-	}
 	select {
 	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-// pass lets d go by, and all that is due by then happen.
-func pass(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
 }
 
 func timed(f func()) time.Duration {

@@ -173,7 +173,7 @@ func (m *model) verifyRest() {
 	for _, p := range m.pools {
 		p.set(func() { p.dialTime, p.closeTime, p.refusal = 0, 0, nil })
 	}
-	pass(6 * time.Second)
+	synctest.Sleep(6 * time.Second)
 	spent := false
 	if m.budget.Budget != nil {
 		s := m.budget.Stats()

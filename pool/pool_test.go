@@ -14,7 +14,7 @@ func TestBadLimitsAreRefused(t *testing.T) {
 			t.Errorf("New accepted %+v", limits)
 		}
 	}
-	if _, err := New(Config[*fake]{Limits: Limits{Max: 1}}); err == nil {
+	if _, err := New(Config[*fake]{Max: 1}); err == nil {
 		t.Error("New accepted a Config with no Dial")
 	}
 	r := newRig(t, Limits{Max: 3, Min: 2})
@@ -27,7 +27,7 @@ func TestBadLimitsAreRefused(t *testing.T) {
 func TestTheLargestLimitsDoNotOverflow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, Limits{Max: 1, IdleTTL: never, MaxLifetime: never, AcquireTimeout: never, StallTimeout: never})
-		pass(time.Hour)
+		synctest.Sleep(time.Hour)
 		r.crowd(3, time.Second)
 		equal(t, "dials", r.dialed(), 1)
 	})
@@ -45,7 +45,7 @@ func TestCloseFailsWaitersAndClosesLentConnectionsOnReturn(t *testing.T) {
 		wantErr(t, r.Ready(t.Context()), ErrClosed)
 		equal(t, "open while lent", r.get(&r.open), 1)
 		l.Release()
-		pass(0)
+		synctest.Sleep(0)
 		equal(t, "open", r.get(&r.open), 0)
 	})
 }
@@ -53,7 +53,7 @@ func TestCloseFailsWaitersAndClosesLentConnectionsOnReturn(t *testing.T) {
 func TestCloseEndsDialsUnderWay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, Limits{Max: 2, Min: 2}, dialing(time.Hour))
-		pass(ms)
+		synctest.Sleep(ms)
 		equal(t, "Close", timed(r.Close), 0)
 		equal(t, "aborted", r.get(&r.aborts), 2)
 	})

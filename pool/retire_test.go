@@ -12,12 +12,12 @@ func TestTheTTLShrinksThePoolToItsMinimumUnderLightLoad(t *testing.T) {
 		r := newRig(t, Limits{Max: 10, Min: 2, IdleTTL: time.Minute}, checked)
 		r.takeAll(10)()
 		stop := r.load(1, 100*ms)
-		pass(time.Minute - ms)
+		synctest.Sleep(time.Minute - ms)
 		equal(t, "open before the TTL", r.Stats().Open, 10)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		stop()
 		equal(t, "open after it", r.Stats().Open, 2)
-		pass(time.Hour)
+		synctest.Sleep(time.Hour)
 		equal(t, "closed", r.Stats().Closes[IdleTTL], 8)
 	})
 }
@@ -28,7 +28,7 @@ func TestLifetimesAreSpreadAndNoCallerNotices(t *testing.T) {
 		start := time.Now()
 		r.takeAll(20)()
 		stop := r.load(20, 50*ms)
-		pass(11 * time.Second)
+		synctest.Sleep(11 * time.Second)
 		stop()
 		times := map[time.Time]bool{}
 		r.set(func() {
@@ -46,7 +46,7 @@ func TestALentConnectionOutlivesItsLifetime(t *testing.T) {
 		r := newRig(t, Limits{Max: 1, Min: 1, MaxLifetime: time.Second, IdleTTL: time.Second})
 		check(t, r.use(t.Context(), time.Hour))
 		equal(t, "retired on return", r.Stats().Closes[Lifetime], 1)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		equal(t, "and when idle", r.Stats().Closes[Lifetime], 2)
 	})
 }
@@ -60,14 +60,14 @@ func TestOnlyTheLastUsedConnectionIsSpared(t *testing.T) {
 		a.Release()
 		b.Release()
 		for _, pause := range []time.Duration{2 * time.Hour, keepAlive, 5 * time.Second, keepAlive - 5*time.Second} {
-			pass(pause)
+			synctest.Sleep(pause)
 			equal(t, "open", r.Stats().Open, 1)
 			l := r.take()
 			equal(t, "connection", l.Conn().id, b.Conn().id)
 			l.Release()
 		}
 		r.crowd(6, ms)
-		pass(0)
+		synctest.Sleep(0)
 		equal(t, "closed once the program is concurrent", b.Conn().closed.Load(), true)
 	})
 }
@@ -97,7 +97,7 @@ func TestLoweringTheMaximumClosesIdleConnectionsAtOnce(t *testing.T) {
 		defer r.take().Release()
 		r.takeAll(9)()
 		check(t, r.SetMax(3))
-		pass(0)
+		synctest.Sleep(0)
 		equal(t, "open", r.get(&r.open), 3)
 		equal(t, "shrunk", r.Stats().Closes[Shrunk], 7)
 	})
@@ -107,9 +107,9 @@ func TestAShrinkCompletesThoughTheQueueNeverEmpties(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, Limits{Max: 10})
 		defer r.load(100, 10*ms)()
-		pass(55 * ms)
+		synctest.Sleep(55 * ms)
 		check(t, r.SetMax(2))
-		pass(10 * ms)
+		synctest.Sleep(10 * ms)
 		equal(t, "open", r.get(&r.open), 2)
 		equal(t, "dials", r.dialed(), 10)
 	})
@@ -120,7 +120,7 @@ func TestAShrinkClosesAConnectionThatWasBeingDialed(t *testing.T) {
 		r := newRig(t, Limits{Max: 4, Min: 4}, dialing(time.Second))
 		check(t, r.SetMin(0))
 		check(t, r.SetMax(1))
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		equal(t, "open", r.get(&r.open), 1)
 	})
 }
@@ -129,7 +129,7 @@ func TestSetMinOpensConnectionsAndFreesThemForTheTTL(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, Limits{Max: 10, IdleTTL: time.Minute})
 		check(t, r.SetMin(6))
-		pass(time.Hour)
+		synctest.Sleep(time.Hour)
 		equal(t, "open", r.Stats().Open, 6)
 		check(t, r.SetMin(1))
 		equal(t, "open after lowering", r.Stats().Open, 1)
@@ -139,14 +139,14 @@ func TestSetMinOpensConnectionsAndFreesThemForTheTTL(t *testing.T) {
 func TestDrainReplacesEveryConnectionOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, Limits{Max: 3, Min: 3})
-		pass(0)
+		synctest.Sleep(0)
 		a, b := r.take(), r.take()
 		equal(t, "the first drains", a.DrainGeneration(), true)
 		equal(t, "the second drains", b.DrainGeneration(), false)
 		equal(t, "drained at once", r.Stats().Closes[Drained], 1)
 		a.Release()
 		b.Release()
-		pass(0)
+		synctest.Sleep(0)
 		equal(t, "drained, dials, idle", [3]int{int(r.Stats().Closes[Drained]), r.dialed(), r.Stats().Idle}, [3]int{3, 6, 3})
 	})
 }

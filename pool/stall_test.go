@@ -15,7 +15,7 @@ func TestALeakStallsAndTheErrorNamesTheOldestHolder(t *testing.T) {
 			cfg.Describe = func(c *fake) string { return fmt.Sprint("holder ", c.id) }
 		})
 		leaked := r.take()
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		defer r.take().Release()
 		var err error
 		between(t, "wait", timed(func() { err = r.use(t.Context(), 0) }), 30*time.Second, 30*time.Second+stallSampling)
@@ -76,10 +76,10 @@ func TestImpatientWaitersStillLearnOfAStall(t *testing.T) {
 		defer r.take().Release()
 		for range 10 {
 			go func() { _ = r.use(within(t, 6*time.Second), 0) }()
-			pass(5 * time.Second)
+			synctest.Sleep(5 * time.Second)
 		}
 		between(t, "stalls", r.Stats().Stalls, 1, 2)
-		pass(time.Minute)
+		synctest.Sleep(time.Minute)
 	})
 }
 
@@ -94,7 +94,7 @@ func TestAnEarlierDialFailureMakesNoStallOfSlowWork(t *testing.T) {
 		var slow sync.WaitGroup
 		defer slow.Wait()
 		slow.Go(func() { b.add(Limits{Max: 1}).crowd(1, time.Minute) })
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		check(t, r.use(t.Context(), 0))
 	})
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/dolthub/go-mysql-server/memory"
 	"github.com/dolthub/go-mysql-server/server"
 	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/analyzer"
+	"github.com/dolthub/go-mysql-server/sql/variables"
 	"github.com/sirupsen/logrus"
 )
 
@@ -26,7 +28,8 @@ func startServer() (embedded, error) {
 		return embedded{}, err
 	}
 	databases := memory.NewDBProvider()
-	engine := sqle.NewDefault(databases)
+	vars := variables.NewEngineVariables()
+	engine := sqle.New(analyzer.NewDefault(databases), &sqle.Config{EngineVariables: vars})
 	// Its default would let anybody on this machine read and write our files through SQL.
 	password := rand.Text()
 	accounts := engine.Analyzer.Catalog.MySQLDb
@@ -34,7 +37,8 @@ func startServer() (embedded, error) {
 	accounts.AddSuperUser(editor, "demo", "127.0.0.1", password)
 	editor.Close()
 
-	s, err := server.NewServer(server.Config{Listener: listener}, engine, sql.NewContext, memory.NewSessionBuilder(databases), nil)
+	contexts, sessions := sql.ContextFactoryWithVariables(vars), memory.NewSessionBuilderWithVariables(databases, vars)
+	s, err := server.NewServer(server.Config{Listener: listener}, engine, contexts, sessions, nil)
 	if err != nil {
 		return embedded{}, errors.Join(err, listener.Close())
 	}

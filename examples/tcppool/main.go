@@ -35,9 +35,10 @@ func run() error {
 		Dial: func(ctx context.Context) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", server.Addr().String())
 		},
-		Close:  func(_ context.Context, conn net.Conn) { conn.Close() },
-		Check:  func(ctx context.Context, conn net.Conn) error { return echo(ctx, conn, "ping") },
-		Limits: pool.Limits{Max: 4, IdleTTL: time.Minute},
+		Close:   func(_ context.Context, conn net.Conn) { conn.Close() },
+		Check:   func(ctx context.Context, conn net.Conn) error { return echo(ctx, conn, "ping") },
+		Max:     4,
+		IdleTTL: time.Minute,
 	})
 	if err != nil {
 		return err

@@ -61,8 +61,7 @@ func (f *forgetful) open(t *testing.T, s *dbtest.Server) *sql.DB {
 }
 
 func errorNumber(err error) uint16 {
-	var e *mysql.MySQLError
-	if errors.As(err, &e) {
+	if e, ok := errors.AsType[*mysql.MySQLError](err); ok {
 		return e.Number
 	}
 	return 0

@@ -84,14 +84,14 @@ func (c caller) between(low, high time.Duration) time.Duration {
 
 // explain names an error that the faults account for, and gives "" for any other.
 func explain(err error) string {
-	var server *mysql.MySQLError
-	var network *net.OpError
+	server, fromServer := errors.AsType[*mysql.MySQLError](err)
+	_, fromNetwork := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded), errors.Is(err, sql.ErrTxDone):
 		return "cancelled or timed out"
-	case errors.Is(err, mysql.ErrInvalidConn), errors.Is(err, driver.ErrBadConn), errors.As(err, &network):
+	case errors.Is(err, mysql.ErrInvalidConn), errors.Is(err, driver.ErrBadConn), fromNetwork:
 		return "connection lost or refused"
-	case errors.As(err, &server) && slices.Contains([]uint16{1053, 1317, 1927, 3169}, server.Number):
+	case fromServer && slices.Contains([]uint16{1053, 1317, 1927, 3169}, server.Number):
 		return "killed on the server"
 	}
 	return ""

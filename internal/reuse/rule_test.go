@@ -31,7 +31,7 @@ type fakeServer struct {
 
 func newFakeServer() *fakeServer {
 	quiet := func() *slog.Logger { return slog.New(slog.DiscardHandler) }
-	return &fakeServer{Rule: Rule{Log: quiet}, scope: Scope{Charset: "utf8mb4"}, create: items}
+	return &fakeServer{Log: quiet, scope: Scope{Charset: "utf8mb4"}, create: items}
 }
 
 func (s *fakeServer) Ask(context.Context, string) ([][]string, error) {

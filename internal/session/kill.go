@@ -118,7 +118,8 @@ func (k *killer) open(g *Group) *pool.Pool[*Session] {
 		k.control, _ = pool.New(pool.Config[*Session]{ // these settings cannot fail
 			Dial:        g.Dial,
 			Close:       g.CloseSession,
-			Limits:      pool.Limits{Max: 1, IdleTTL: controlLinger},
+			Max:         1,
+			IdleTTL:     controlLinger,
 			DialTimeout: controlTimeout,
 			Budget:      g.KillBudget,
 		})

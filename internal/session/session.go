@@ -157,9 +157,6 @@ func (s *Session) Checker() driver.NamedValueChecker {
 
 // ServerError returns the server's own error, if that is what err is.
 func ServerError(err error) *mysql.MySQLError {
-	var e *mysql.MySQLError
-	if errors.As(err, &e) {
-		return e
-	}
-	return nil
+	e, _ := errors.AsType[*mysql.MySQLError](err)
+	return e
 }

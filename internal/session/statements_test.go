@@ -65,7 +65,7 @@ func (r *oneRow) Next(dest []driver.Value) error {
 
 func newPreparingSession() (*Session, *preparingConn) {
 	conn := new(preparingConn)
-	s := newSession(&Group{Config: Config{StmtCache: 8, Log: slog.Default}}, conn)
+	s := newSession(&Group{StmtCache: 8, Log: slog.Default}, conn)
 	s.server.run = "run"
 	return s, conn
 }

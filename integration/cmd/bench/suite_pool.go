@@ -60,9 +60,9 @@ func (b *bench) pool() {
 // fullPool returns a pool whose resources are all lent, until release is called.
 func fullPool() (p *pool.Pool[int], release func()) {
 	p = must(pool.New(pool.Config[int]{
-		Dial:   func(context.Context) (int, error) { return 0, nil },
-		Close:  func(context.Context, int) {},
-		Limits: pool.Limits{Max: poolSize},
+		Dial:  func(context.Context) (int, error) { return 0, nil },
+		Close: func(context.Context, int) {},
+		Max:   poolSize,
 	}))
 	return p, holdAll(func() func() { return must(p.Acquire(context.Background())).Release })
 }

@@ -22,10 +22,8 @@ func wantSeries[S any](t *testing.T, f Family[S], stats S, want map[string]int64
 
 func TestEachPoolSeriesReadsItsOwnNumber(t *testing.T) {
 	s := stats{
-		Stats: pool.Stats{
-			Max: 1, Min: 2, Idle: 3, InUse: 4, Waiting: 5, Dialing: 6, Closing: 7,
-			Counters: pool.Counters{Acquires: 8, Waits: 9, Canceled: 100, Timeouts: 200, Stalls: 400, Refused: 800, Dials: 10, DialFailures: 11},
-		},
+		Max: 1, Min: 2, Idle: 3, InUse: 4, Waiting: 5, Dialing: 6, Closing: 7,
+		Acquires: 8, Waits: 9, Canceled: 100, Timeouts: 200, Stalls: 400, Refused: 800, Dials: 10, DialFailures: 11,
 		Kills: 12, KillFailures: 13, StmtHits: 14, StmtMisses: 15, StmtRuledOut: 16,
 	}
 	for i := range s.Closes {

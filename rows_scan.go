@@ -1,5 +1,3 @@
-//go:build go1.27
-
 package pooledmysql
 
 import (
@@ -16,7 +14,7 @@ type scanningRows struct {
 var _ driver.RowsColumnScanner = (*scanningRows)(nil)
 
 func newRows(ctx context.Context, c *conn, inner driver.Rows) driver.Rows {
-	r := &scanningRows{rows: rows{ctx: ctx, conn: c, inner: inner}}
+	r := &scanningRows{ctx: ctx, conn: c, inner: inner}
 	if r.scanner, _ = inner.(driver.RowsColumnScanner); r.scanner == nil {
 		return &r.rows
 	}
