@@ -110,6 +110,19 @@ func TestABadDSNFailsOpenWithItsCauseAndWithoutItsPassword(t *testing.T) {
 	}
 }
 
+func TestAPasswordTakenForANetworkStaysOutOfTheDialError(t *testing.T) {
+	for _, dsn := range []string{"app@hunter2:tcp(127.0.0.1:1)/shop", "app:a@hunter2(127.0.0.1:1)/shop", "app:pw@tpc(127.0.0.1:1)/shop"} {
+		db := first(sql.Open("pooledmysql", dsn))
+		err := db.Ping()
+		says(t, err, "network")
+		says(t, err, "user:password@tcp(")
+		if strings.Contains(fmt.Sprint(err), "hunter2") {
+			t.Errorf("the password shows: %v", err)
+		}
+		must(t, db.Close())
+	}
+}
+
 func TestNewConnectorTakesKeysFromParamsAndLetsOptionsWin(t *testing.T) {
 	cfg := first(mysql.ParseDSN(nowhere + "?poolMax=7&poolName=params&time_zone=UTC"))
 	before := maps.Clone(cfg.Params)

@@ -6,7 +6,9 @@ package session
 import (
 	"context"
 	"database/sql/driver"
+	"errors"
 	"log/slog"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -51,9 +53,16 @@ type Group struct {
 	countsRows atomic.Bool // the app uses FOUND_ROWS()
 }
 
+// errUnknownNetwork stands in for an error that quotes the network, which in a
+// mistyped DSN can be the password. Only a dial can tell: apps register their own.
+var errUnknownNetwork = errors.New("pooledmysql: the DSN's network is not tcp, unix or a registered one; the form is user:password@tcp(host:port)/database")
+
 // Dial opens a session.
 func (g *Group) Dial(ctx context.Context) (*Session, error) {
 	inner, err := g.Connector.Connect(ctx)
+	if _, unknown := errors.AsType[net.UnknownNetworkError](err); unknown {
+		return nil, errUnknownNetwork
+	}
 	if err != nil {
 		return nil, err
 	}
