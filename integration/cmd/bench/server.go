@@ -14,12 +14,14 @@ import (
 const maxConnections = 151
 
 func (b *bench) startServer() *dbtest.Server {
-	// Room for the batch suite's table and its writes.
-	redo := "--innodb-redo-log-capacity=256M"
+	// The buffer pool and the log have room for the batch suite's table and its writes.
+	flags := []string{fmt.Sprint("--max-connections=", maxConnections), "--innodb-buffer-pool-size=512M"}
 	if b.flavour == dbtest.MariaDB {
-		redo = "--innodb-log-file-size=256M"
+		flags = append(flags, "--innodb-log-file-size=256M")
+	} else {
+		// On few cores the log's own threads slow commits for a second at a time, whichever contender is running.
+		flags = append(flags, "--innodb-redo-log-capacity=256M", "--innodb-log-writer-threads=OFF")
 	}
-	flags := []string{fmt.Sprint("--max-connections=", maxConnections), "--innodb-buffer-pool-size=512M", redo}
 	return must(dbtest.Start(context.Background(), b.flavour, dbtest.Options{Process: true, Dir: b.dir, Flags: flags}))
 }
 
