@@ -78,7 +78,8 @@ func (g *Group) Dial(ctx context.Context) (*Session, error) {
 
 // closeLag is how long a server may go on counting a session that we have closed.
 // A close has no reply, and the driver does not wait for the server to hang up.
-const closeLag = 3 * time.Millisecond
+// With its cores busy, a server can take several milliseconds to get to it.
+const closeLag = 10 * time.Millisecond
 
 // CloseSession closes s, and returns once its slot may be used again. If a call
 // on s was broken off, the server carries on with it, so that is ended first.
