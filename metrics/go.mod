@@ -3,7 +3,7 @@ module github.com/pooledmysql/pooledmysql/metrics
 go 1.27.0
 
 require (
-	github.com/pooledmysql/pooledmysql v0.0.0-20270108100547-bd58633c5453
+	github.com/pooledmysql/pooledmysql v0.0.0-20270108122832-3de6820cbf7b
 	github.com/prometheus/client_golang v1.25.0
 	go.opentelemetry.io/otel v1.48.0
 	go.opentelemetry.io/otel/metric v1.48.0
